@@ -1,0 +1,143 @@
+use std::{
+    io,
+    sync::{Arc, LazyLock},
+};
+
+use serde::{Deserialize, Deserializer, Serialize, de};
+use serde_json::{Map, Value};
+
+use crate::Size;
+
+/// For one job's data, as JSON. It is kept in memory, and written whole when it changes.
+pub const MAX_DATA_SIZE: Size = Size::mib(1);
+/// A result is kept with every run in the history.
+const MAX_RESULT_SIZE: Size = Size::kib(64);
+/// Well under the JSON parser's 128, so that whatever is stored can be read back.
+const MAX_DEPTH: usize = 64;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum DataError {
+    #[error("job data is limited to {MAX_DATA_SIZE} of JSON; keep large values elsewhere")]
+    TooLarge,
+    #[error("a result is limited to {MAX_RESULT_SIZE} of JSON; return a summary instead")]
+    ResultTooLarge,
+    #[error("a value may nest at most {MAX_DEPTH} levels deep; flatten it")]
+    TooDeep,
+    #[error(
+        "conflict: job data key {0:?} was changed by an edit or another run after this run began"
+    )]
+    Conflict(String),
+}
+
+/// A job's data: JSON values by key, within the limits on size and depth. No value is `null`,
+/// which stands for a key's absence. Clones share their contents.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct JobDataMap(Arc<Map<String, Value>>);
+
+/// A run's change to one key, which holds only if the key still has the value that the run saw.
+#[derive(Clone, Debug, PartialEq)]
+pub struct DataWrite {
+    pub key: String,
+    pub seen: Value,
+    pub value: Value,
+}
+
+impl JobDataMap {
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        self.0.get(key)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&String, &Value)> {
+        self.0.iter()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// A copy with these keys set, or removed where the value is `null`.
+    pub fn with(
+        &self,
+        edits: impl IntoIterator<Item = (String, Value)>,
+    ) -> Result<Self, DataError> {
+        let mut map = Map::clone(&self.0);
+        for (key, value) in edits {
+            check_depth(&value)?;
+            if value.is_null() {
+                map.remove(&key)
+            } else {
+                map.insert(key, value)
+            };
+        }
+        if json_size(&map) > MAX_DATA_SIZE.bytes() {
+            return Err(DataError::TooLarge);
+        }
+        Ok(Self(Arc::new(map)))
+    }
+
+    /// A copy in which the values of `top` win.
+    pub fn overlaid_by(&self, top: &Self) -> Result<Self, DataError> {
+        self.with(top.iter().map(|(key, value)| (key.clone(), value.clone())))
+    }
+
+    /// A copy with all of a run's writes, unless one of them would lose an update.
+    pub fn with_writes(&self, writes: &[DataWrite]) -> Result<Self, DataError> {
+        let is_stale = |write: &&DataWrite| *self.get(&write.key).unwrap_or_default() != write.seen;
+        match writes.iter().find(is_stale) {
+            Some(write) => Err(DataError::Conflict(crate::shorten(&write.key, 200).into_owned())),
+            None => self.with(writes.iter().map(|write| (write.key.clone(), write.value.clone()))),
+        }
+    }
+}
+
+impl Default for JobDataMap {
+    fn default() -> Self {
+        static EMPTY: LazyLock<Arc<Map<String, Value>>> = LazyLock::new(Arc::default);
+        Self(EMPTY.clone())
+    }
+}
+
+impl<'de> Deserialize<'de> for JobDataMap {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        Self::default().with(Map::deserialize(input)?).map_err(de::Error::custom)
+    }
+}
+
+/// Whether a run may return this.
+pub fn check_result(result: &Value) -> Result<(), DataError> {
+    check_depth(result)?;
+    if json_size(result) > MAX_RESULT_SIZE.bytes() {
+        Err(DataError::ResultTooLarge)
+    } else {
+        Ok(())
+    }
+}
+
+pub(crate) fn check_depth(value: &Value) -> Result<(), DataError> {
+    fn fits(value: &Value, levels: usize) -> bool {
+        match value {
+            Value::Array(items) => levels > 0 && items.iter().all(|item| fits(item, levels - 1)),
+            Value::Object(map) => levels > 0 && map.values().all(|item| fits(item, levels - 1)),
+            _ => true,
+        }
+    }
+    if fits(value, MAX_DEPTH) { Ok(()) } else { Err(DataError::TooDeep) }
+}
+
+pub(crate) fn json_size(value: &(impl Serialize + ?Sized)) -> usize {
+    struct Counter(usize);
+
+    impl io::Write for Counter {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            self.0 += bytes.len();
+            Ok(bytes.len())
+        }
+
+        fn flush(&mut self) -> io::Result<()> {
+            Ok(())
+        }
+    }
+
+    let mut counter = Counter(0);
+    serde_json::to_writer(&mut counter, value).map_or(usize::MAX, |()| counter.0)
+}

@@ -1,0 +1,147 @@
+//! A TOML file, and errors that point into it.
+
+use std::{
+    fmt,
+    fs::File,
+    io::{self, Read},
+    path::{Path, PathBuf},
+};
+
+use serde::de::DeserializeOwned;
+use toml::{
+    Spanned,
+    de::{DeTable, DeValue},
+};
+
+use crate::{FieldPath, Problem, Problems, Size, printable, shorten};
+
+/// About half a million jobs.
+const MAX_FILE_SIZE: Size = Size::mib(64);
+
+/// What is wrong with a file: a line each, as `file:line: where: what; remedy`.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct FileError(String);
+
+impl FileError {
+    pub fn new(path: &Path, line: Option<usize>, message: impl fmt::Display) -> Self {
+        let line = line.map(|line| format!(":{line}")).unwrap_or_default();
+        Self(printable(&format!("{}{line}: {message}", path.display())).into_owned())
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Document {
+    path: PathBuf,
+    text: String,
+}
+
+impl Document {
+    pub fn read(path: &Path) -> Result<Self, FileError> {
+        let bytes = read_at_most(path, MAX_FILE_SIZE)
+            .map_err(|error| FileError::new(path, None, format!("cannot be read: {error}")))?;
+        // This follows a byte-order mark, be it UTF-8's or UTF-16's.
+        let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+        let document = Self::new(path, text);
+        if malformed {
+            let offset = document.text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0);
+            return Err(document.error_at(offset, "this is not UTF-8 text; save the file as UTF-8"));
+        }
+        Ok(document)
+    }
+
+    pub fn new(path: impl Into<PathBuf>, text: impl Into<String>) -> Self {
+        Self { path: path.into(), text: text.into() }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Where a path that is written in this file leads.
+    pub fn resolve(&self, path: impl AsRef<Path>) -> PathBuf {
+        self.path.parent().unwrap_or(&self.path).join(path)
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, FileError> {
+        let mut root = DeTable::parse(&self.text).map_err(|error| self.syntax_error(&error))?;
+        root.get_mut().iter_mut().try_for_each(|(_, value)| self.make_json_like(value))?;
+        serde_path_to_error::deserialize(toml::Deserializer::from(root)).map_err(|error| {
+            self.explain(&Problem::from_serde(error.path(), error.inner().message()).into())
+        })
+    }
+
+    /// Finds each problem's line, and names the table that it is in.
+    pub fn explain(&self, problems: &Problems) -> FileError {
+        let root = DeValue::Table(DeTable::parse_recoverable(&self.text).0.into_inner());
+        let lines = problems.iter().map(|problem| {
+            let (offset, place) = locate(&root, &problem.path);
+            self.error_at(offset, format!("{place}{}", problem.message)).0
+        });
+        FileError(lines.collect::<Vec<_>>().join("\n"))
+    }
+
+    /// Date-times become the strings that JSON would have. JSON has no `nan` or `inf` at all.
+    fn make_json_like(&self, value: &mut Spanned<DeValue>) -> Result<(), FileError> {
+        let span = value.span();
+        match value.get_mut() {
+            DeValue::Table(table) => {
+                table.iter_mut().try_for_each(|(_, v)| self.make_json_like(v))?
+            }
+            DeValue::Array(items) => items.iter_mut().try_for_each(|v| self.make_json_like(v))?,
+            DeValue::Datetime(time) => *value.get_mut() = DeValue::String(time.to_string().into()),
+            DeValue::Float(float) if !float.as_str().parse().is_ok_and(f64::is_finite) => {
+                let message = format!("{float} is not a finite number; write it in quotes");
+                return Err(self.error_at(span.start, message));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn syntax_error(&self, error: &toml::de::Error) -> FileError {
+        let offset = error.span().map_or(0, |span| span.start);
+        let line = self.text.lines().nth(self.line_at(offset) - 1).unwrap_or_default();
+        let line = shorten(line.trim(), 80);
+        self.error_at(offset, format!("invalid TOML in `{line}`: {}", error.message()))
+    }
+
+    fn error_at(&self, offset: usize, message: impl fmt::Display) -> FileError {
+        FileError::new(&self.path, Some(self.line_at(offset)), message)
+    }
+
+    fn line_at(&self, offset: usize) -> usize {
+        self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1
+    }
+}
+
+/// The offset of the deepest part of `path` that exists, and the path as the file's author would
+/// say it: `job "report": trigger.cron: `.
+fn locate(root: &DeValue, path: &FieldPath) -> (usize, String) {
+    let (mut value, mut offset) = (Some(root), 0);
+    let (mut owner, mut keys) = (String::new(), Vec::new());
+    for key in &path.0 {
+        let index = key.parse::<usize>().ok().filter(|_| value.is_some_and(DeValue::is_array));
+        let child = value.and_then(|value| index.map_or(value.get(&**key), |i| value.get(i)));
+        offset = child.map_or(offset, |child| child.span().start);
+        value = child.map(Spanned::get_ref);
+        match (index, value.and_then(|table| table.get("name")?.get_ref().as_str())) {
+            (Some(_), Some(name)) if owner.is_empty() => {
+                owner = format!("{} {:?}: ", keys.join("."), shorten(name, 80));
+                keys.clear();
+            }
+            (Some(_), _) => {}
+            (None, _) => keys.push(shorten(key, 80)),
+        }
+    }
+    (offset, if keys.is_empty() { owner } else { format!("{owner}{}: ", keys.join(".")) })
+}
+
+pub(crate) fn read_at_most(path: &Path, limit: Size) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(limit.0 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > limit.bytes() {
+        return Err(io::Error::other(format!("it is larger than the limit of {limit}")));
+    }
+    Ok(bytes)
+}

@@ -1,0 +1,50 @@
+//! tickcell's words as types. Input is parsed and validated here, so that the rest of the
+//! program holds only valid values.
+//!
+//! A [`Manifest`] is what people write, and [`Manifest::validate`] turns it into [`Job`]s and
+//! [`Trigger`]s. A [`Firing`] is one scheduled time of a trigger, and a [`Run`] is one attempt at
+//! it. A [`Change`] is what the engine asks the store to keep.
+
+pub mod api;
+mod change;
+mod data;
+mod document;
+mod firing;
+mod id;
+mod job;
+mod limits;
+mod log;
+mod manifest;
+mod manifest_file;
+mod module;
+mod name;
+mod problem;
+mod refusal;
+mod run;
+mod run_data;
+mod text;
+mod validate;
+
+pub use change::{Change, Tally};
+pub use data::{DataError, DataWrite, JobDataMap, MAX_DATA_SIZE, check_result};
+pub use document::{Document, FileError};
+pub use firing::{Firing, Phase};
+pub use id::{FiringId, RunId};
+pub use job::{Job, JobState, Trigger};
+pub use limits::{Fuel, Limits, Size};
+pub use log::{Level, LogLine};
+pub use manifest::{JobSpec, Manifest, Overlap, Stdout, TriggerSpec};
+pub use manifest_file::{MAX_MODULE_SIZE, ManifestFile, ModuleFile, read_module};
+pub use module::{CodeHash, ModuleRef, ModuleVersion};
+pub use name::{Key, Name, NameError, Source};
+pub use problem::{FieldPath, Problem, Problems, deserialize, did_you_mean};
+pub use refusal::Refusal;
+pub use run::{Outcome, Run, RunCounts, RunProgress, RunReport, RunRequest, RunState, Stop};
+pub use run_data::RunData;
+pub use serde_json::Value;
+pub use text::{printable, shorten};
+pub use tickcell_schedule::{
+    Cron, DstGap, Misfire, Progress, Rule, Schedule, Skipped, Stretch, TimeSpan, Timestamp,
+    WrittenTime, Zone,
+};
+pub use validate::{Declarations, DeclaredJob};

@@ -1,0 +1,119 @@
+use std::{fmt, str::FromStr};
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+use crate::TimeSpan;
+
+/// What one run may use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table of fuel, memory and timeout")]
+pub struct Limits {
+    pub fuel: Fuel,
+    /// For all of the guest's memories and tables together.
+    pub memory: Size,
+    pub timeout: TimeSpan,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            // Ten to thirty seconds of computing.
+            fuel: Fuel(100_000_000_000),
+            memory: Size::mib(128),
+            timeout: TimeSpan::from_secs(5 * 60),
+        }
+    }
+}
+
+impl Limits {
+    /// One page of Wasm memory.
+    pub const MIN_MEMORY: Size = Size::kib(64);
+    /// All that 32-bit Wasm can address.
+    pub const MAX_MEMORY: Size = Size::mib(4096);
+}
+
+/// A count of Wasm instructions, roughly.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Fuel(pub u64);
+
+/// As TOML writes a large number, so that it can be pasted into a manifest.
+impl fmt::Display for Fuel {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match (self.0 / 1000, self.0 % 1000) {
+            (0, units) => write!(f, "{units}"),
+            (thousands, units) => write!(f, "{}_{units:03}", Self(thousands)),
+        }
+    }
+}
+
+impl FromStr for Fuel {
+    type Err = std::num::ParseIntError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        text.replace('_', "").parse().map(Self)
+    }
+}
+
+/// A number of bytes, written as a number or as `"128MiB"`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Size(pub u64);
+
+impl Size {
+    pub const fn kib(count: u64) -> Self {
+        Self(count << 10)
+    }
+
+    pub const fn mib(count: u64) -> Self {
+        Self(count << 20)
+    }
+
+    pub const fn bytes(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl From<usize> for Size {
+    fn from(bytes: usize) -> Self {
+        Self(bytes as u64)
+    }
+}
+
+impl fmt::Display for Size {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let rounded = bytesize::ByteSize(self.0).display().iec().to_string();
+        f.write_str(&rounded.replace(".0 ", " ").replace(' ', ""))
+    }
+}
+
+impl FromStr for Size {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let size: bytesize::ByteSize = text.trim().parse().map_err(|_| {
+            format!("{text:?} is not a size; write a number and a unit, such as \"128MiB\"")
+        })?;
+        Ok(Self(size.as_u64()))
+    }
+}
+
+impl Serialize for Size {
+    fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
+        output.serialize_u64(self.0)
+    }
+}
+
+impl<'de> Deserialize<'de> for Size {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(untagged, expecting = "write a size such as \"128MiB\"")]
+        enum Written {
+            Bytes(u64),
+            Text(String),
+        }
+        match Written::deserialize(input)? {
+            Written::Bytes(bytes) => Ok(Self(bytes)),
+            Written::Text(text) => text.parse().map_err(de::Error::custom),
+        }
+    }
+}

@@ -1,0 +1,37 @@
+use crate::{DataError, FieldPath, Problem, Problems};
+
+/// Why a request to a scheduler was not carried out.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    #[error("{0}")]
+    NotFound(String),
+    #[error("{0}")]
+    Invalid(#[from] Problems),
+    /// The request is well-formed, but does not fit the present state.
+    #[error("{0}")]
+    Conflict(String),
+    /// The scheduler or its store is away. The request may or may not have taken effect.
+    #[error("{0}")]
+    Unavailable(String),
+}
+
+impl Refusal {
+    pub fn invalid(message: impl ToString) -> Self {
+        FieldPath::default().problem(message).into()
+    }
+}
+
+impl From<Problem> for Refusal {
+    fn from(problem: Problem) -> Self {
+        Self::Invalid(problem.into())
+    }
+}
+
+impl From<DataError> for Refusal {
+    fn from(error: DataError) -> Self {
+        match error {
+            DataError::Conflict(_) => Self::Conflict(error.to_string()),
+            _ => Self::invalid(error),
+        }
+    }
+}

@@ -1,0 +1,247 @@
+use std::{collections::BTreeMap, fmt, ops::Index, str::FromStr, sync::Arc};
+
+use serde::{Deserialize, Serialize, Serializer};
+use serde_json::Value;
+use tickcell_schedule::serde_as_text;
+
+use crate::{
+    DataWrite, Firing, FiringId, Fuel, Job, JobDataMap, Key, ModuleRef, RunId, Size, Skipped,
+    Timestamp,
+};
+
+/// How a run ended. Counts are stored in this order, so a new outcome goes last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Succeeded,
+    Failed,
+    Trapped,
+    OutOfFuel,
+    OutOfMemory,
+    TimedOut,
+    Interrupted,
+    Skipped,
+    Vetoed,
+    Lost,
+}
+
+impl Outcome {
+    pub const ALL: [Self; 10] = [
+        Self::Succeeded,
+        Self::Failed,
+        Self::Trapped,
+        Self::OutOfFuel,
+        Self::OutOfMemory,
+        Self::TimedOut,
+        Self::Interrupted,
+        Self::Skipped,
+        Self::Vetoed,
+        Self::Lost,
+    ];
+
+    /// Whether the job itself went wrong.
+    pub fn is_fault(self) -> bool {
+        matches!(
+            self,
+            Self::Failed | Self::Trapped | Self::OutOfFuel | Self::OutOfMemory | Self::TimedOut
+        )
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RunState {
+    Running,
+    Ended(Outcome),
+}
+
+impl fmt::Display for RunState {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Running => f.write_str("running"),
+            Self::Ended(outcome) => outcome.fmt(f),
+        }
+    }
+}
+
+impl FromStr for RunState {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let states = || [Self::Running].into_iter().chain(Outcome::ALL.map(Self::Ended));
+        states().find(|state| state.to_string() == text).ok_or_else(|| {
+            let names: Vec<String> = states().map(|state| state.to_string()).collect();
+            format!("no state is named {text:?}; use one of: {}", names.join(", "))
+        })
+    }
+}
+
+serde_as_text!(RunState, "a run's state");
+
+/// Lifetime counts by outcome. `skipped` counts scheduled times, not records.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "BTreeMap<Outcome, u64>", into = "BTreeMap<Outcome, u64>")]
+pub struct RunCounts([u64; Outcome::ALL.len()]);
+
+impl RunCounts {
+    pub fn add(&mut self, outcome: Outcome, count: u64) {
+        self.0[outcome as usize] += count;
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Outcome, u64)> {
+        Outcome::ALL.into_iter().zip(self.0)
+    }
+}
+
+impl Index<Outcome> for RunCounts {
+    type Output = u64;
+
+    fn index(&self, outcome: Outcome) -> &u64 {
+        &self.0[outcome as usize]
+    }
+}
+
+impl From<BTreeMap<Outcome, u64>> for RunCounts {
+    fn from(counts: BTreeMap<Outcome, u64>) -> Self {
+        Self(Outcome::ALL.map(|outcome| counts.get(&outcome).copied().unwrap_or(0)))
+    }
+}
+
+impl From<RunCounts> for BTreeMap<Outcome, u64> {
+    fn from(counts: RunCounts) -> Self {
+        counts.iter().collect()
+    }
+}
+
+/// One attempt at a firing, or a record of times that were skipped.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    pub id: RunId,
+    pub firing: FiringId,
+    pub job: Key,
+    /// `None` for a manual firing.
+    pub trigger: Option<Key>,
+    pub module: ModuleRef,
+    /// `None` when the scheduler ran it itself.
+    pub worker: Option<String>,
+    pub state: RunState,
+    /// Why it did not succeed.
+    pub error: Option<String>,
+    pub result: Value,
+    pub fuel: Fuel,
+    pub peak_memory: Size,
+    pub attempt: u32,
+    pub recovering: bool,
+    pub progress: Option<RunProgress>,
+    pub skipped: Option<Skipped>,
+    #[serde(serialize_with = "to_the_microsecond")]
+    pub scheduled_at: Timestamp,
+    /// When the guest started. For a run that a crash cut off, when it was handed out.
+    #[serde(serialize_with = "to_the_microsecond")]
+    pub started_at: Option<Timestamp>,
+    #[serde(serialize_with = "to_the_microsecond")]
+    pub finished_at: Option<Timestamp>,
+}
+
+impl Run {
+    /// A run of `firing` that has reported nothing yet.
+    pub fn of(firing: &Firing, id: RunId) -> Self {
+        Self {
+            id,
+            firing: firing.id,
+            job: firing.job.clone(),
+            trigger: firing.trigger.clone(),
+            module: firing.module.to_ref(),
+            worker: None,
+            state: RunState::Running,
+            error: None,
+            result: Value::Null,
+            fuel: Fuel(0),
+            peak_memory: Size(0),
+            attempt: firing.attempt,
+            recovering: firing.recovering,
+            progress: None,
+            skipped: None,
+            scheduled_at: firing.scheduled_at,
+            started_at: None,
+            finished_at: None,
+        }
+    }
+
+    pub fn succeeded(&self) -> bool {
+        self.state == RunState::Ended(Outcome::Succeeded)
+    }
+}
+
+fn to_the_microsecond<S: Serializer>(
+    time: &(impl Copy + Into<Option<Timestamp>>),
+    output: S,
+) -> Result<S::Ok, S::Error> {
+    (*time).into().map(|time| format!("{time:#}")).serialize(output)
+}
+
+/// How far a run says that it has come.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RunProgress {
+    pub done: u64,
+    pub total: Option<u64>,
+    pub message: String,
+}
+
+/// What an executor is given.
+#[derive(Clone, Debug)]
+pub struct RunRequest {
+    pub id: RunId,
+    pub job: Arc<Job>,
+    pub firing: Arc<Firing>,
+    /// The job's data as the run begins.
+    pub data: JobDataMap,
+}
+
+/// What an executor returns.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RunReport {
+    pub outcome: Outcome,
+    pub error: Option<String>,
+    pub result: Value,
+    /// Stored only with success.
+    pub writes: Vec<DataWrite>,
+    pub fuel: Fuel,
+    pub peak_memory: Size,
+    pub progress: Option<RunProgress>,
+    pub started_at: Option<Timestamp>,
+    pub finished_at: Timestamp,
+}
+
+impl RunReport {
+    /// A report with nothing to say but how the run ended.
+    pub fn new(outcome: Outcome, error: Option<String>, finished_at: Timestamp) -> Self {
+        Self {
+            outcome,
+            error,
+            result: Value::Null,
+            writes: Vec::new(),
+            fuel: Fuel(0),
+            peak_memory: Size(0),
+            progress: None,
+            started_at: None,
+            finished_at,
+        }
+    }
+}
+
+/// Why a run is told to stop, from the mildest to the most urgent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stop {
+    /// A guest that polls for this gets a moment to finish.
+    Interrupt,
+    /// The scheduler is shutting down, and will run the firing again.
+    CutOff,
+    /// The run already has its outcome.
+    Abandon,
+}
