@@ -37,7 +37,7 @@ pub use manifest::{JobSpec, Manifest, Overlap, Stdout, TriggerSpec};
 pub use manifest_file::{MAX_MODULE_SIZE, ManifestFile, ModuleFile, read_module};
 pub use module::{CodeHash, ModuleRef, ModuleVersion};
 pub use name::{Key, Name, NameError, Source};
-pub use problem::{FieldPath, Problem, Problems, deserialize, did_you_mean};
+pub use problem::{FieldPath, Problem, Problems, deserialize, did_you_mean, nearest};
 pub use refusal::Refusal;
 pub use run::{Outcome, Run, RunCounts, RunProgress, RunReport, RunRequest, RunState, Stop};
 pub use run_data::RunData;

@@ -74,8 +74,8 @@ impl Problem {
         // serde quotes what it found first, and then everything that it would have taken.
         let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
         let choice = |what: &str, found: &str, known: &[&str]| {
-            let hint = did_you_mean(found, known.iter().copied());
-            let hint = hint.unwrap_or_else(|| format!("use one of: {}", known.join(", ")));
+            let remedy = format!("use one of: {}", known.join(", "));
+            let hint = did_you_mean(found, known.iter().copied(), &remedy);
             format!("unknown {what} {found:?}; {hint}")
         };
         let message = match (message.split(" `").next(), &quoted[..]) {
@@ -159,12 +159,15 @@ pub fn deserialize<'de, T: Deserialize<'de>>(input: impl Deserializer<'de>) -> R
         .map_err(|error| Problem::from_serde(error.path(), &error.inner().to_string()))
 }
 
-/// A question that offers the nearest of `known`, if any is near.
-pub fn did_you_mean<'a>(found: &str, known: impl Iterator<Item = &'a str>) -> Option<String> {
+/// The one of `known` that is most like `found`, if any is near.
+pub fn nearest<'a>(found: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let found = shorten(found, 200).to_lowercase();
     let likeness = |name: &str| strsim::jaro_winkler(&found, &name.to_lowercase());
     let nearest = known.map(|name| (likeness(name), name)).max_by(|a, b| a.0.total_cmp(&b.0));
-    nearest
-        .filter(|(likeness, _)| *likeness > 0.8)
-        .map(|(_, name)| format!("did you mean {name:?}?"))
+    nearest.filter(|(likeness, _)| *likeness > 0.8).map(|(_, name)| name)
+}
+
+/// A question that offers the nearest of `known`, or else `remedy`.
+pub fn did_you_mean<'a>(found: &str, known: impl Iterator<Item = &'a str>, remedy: &str) -> String {
+    nearest(found, known).map_or(remedy.into(), |name| format!("did you mean {name:?}?"))
 }

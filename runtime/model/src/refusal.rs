@@ -1,4 +1,4 @@
-use crate::{DataError, FieldPath, Problem, Problems};
+use crate::{DataError, FieldPath, Problem, Problems, RunId};
 
 /// Why a request to a scheduler was not carried out.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -16,6 +16,10 @@ pub enum Refusal {
 }
 
 impl Refusal {
+    pub fn no_run(run: RunId) -> Self {
+        Self::NotFound(format!("no run has the id {run}"))
+    }
+
     pub fn invalid(message: impl ToString) -> Self {
         FieldPath::default().problem(message).into()
     }

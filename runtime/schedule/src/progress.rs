@@ -60,16 +60,19 @@ pub struct Progress {
 }
 
 impl Progress {
+    /// That of a trigger with no schedule yet.
+    pub const BLANK: Self = Self {
+        created: Timestamp::MIN,
+        origin: Timestamp::MIN,
+        next: None,
+        previous: None,
+        consumed: None,
+        fired: 0,
+        unfired: Vec::new(),
+    };
+
     pub fn begin(schedule: &Schedule, now: Timestamp) -> Self {
-        let mut progress = Self {
-            created: now.whole_millis(),
-            origin: now,
-            next: None,
-            previous: None,
-            consumed: None,
-            fired: 0,
-            unfired: Vec::new(),
-        };
+        let mut progress = Self { created: now.whole_millis(), ..Self::BLANK };
         progress.restart(schedule, now);
         progress
     }

@@ -1,0 +1,103 @@
+//! From a run's report to its outcome.
+
+use std::sync::Arc;
+
+use tickcell_model::{
+    Change, DataError, DataWrite, Firing, Key, Outcome, Refusal, Run, RunId, RunReport, RunState,
+    Timestamp,
+};
+
+use crate::{Effect, Engine, recover::Cause};
+
+impl Engine {
+    /// Ends a run. A report for one that is no longer live changes nothing.
+    pub fn finish(&mut self, run: RunId, report: &RunReport, now: Timestamp) {
+        let Some(firing) = self.state.running.get(&run).cloned() else { return };
+        let mut run = Run {
+            state: RunState::Ended(report.outcome),
+            error: report.error.clone(),
+            result: report.result.clone(),
+            fuel: report.fuel,
+            peak_memory: report.peak_memory,
+            progress: report.progress.clone(),
+            started_at: report.started_at,
+            finished_at: Some(report.finished_at),
+            ..Run::of(&firing, run)
+        };
+        match report.outcome {
+            Outcome::Lost => return self.lose(&firing, run, Cause::CutOff, now),
+            Outcome::Succeeded => {
+                if let Err(error) = self.write_data(&firing.job, &report.writes) {
+                    run.state = RunState::Ended(Outcome::Failed);
+                    run.error = Some(error.to_string());
+                }
+            }
+            _ => {}
+        }
+        self.end_firing(&firing, run);
+    }
+
+    /// Stores a live run's writes ahead of its outcome.
+    pub fn checkpoint(&mut self, run: RunId, writes: &[DataWrite]) -> Result<(), Refusal> {
+        let firing = self.live(run)?.clone();
+        self.write_data(&firing.job, writes)?;
+        // It is getting somewhere, so earlier crashes are no longer held against it.
+        if firing.crashes > 0 {
+            self.record(Change::Firing(Arc::new(Firing { crashes: 0, ..Firing::clone(&firing) })));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn live(&self, run: RunId) -> Result<&Arc<Firing>, Refusal> {
+        self.state.running.get(&run).ok_or_else(|| {
+            if (RunId(1)..=self.tally.last_run).contains(&run) {
+                Refusal::Conflict(format!("run {run} has already ended"))
+            } else {
+                Refusal::no_run(run)
+            }
+        })
+    }
+
+    fn write_data(&mut self, job: &Key, writes: &[DataWrite]) -> Result<(), DataError> {
+        let entry = &self.state.jobs[job];
+        if entry.job.spec.persist_data && !writes.is_empty() {
+            self.record(Change::JobData(job.clone(), entry.data.with_writes(writes)?));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn end_firing(&mut self, firing: &Firing, last_run: Run) {
+        let run = self.record_run(last_run);
+        self.record(Change::FiringEnded(firing.id));
+        self.output.effects.push(Effect::Ended(run));
+    }
+
+    /// The record of a run that will never report, or of a firing that will never have one.
+    pub(crate) fn unreported_run(
+        &mut self,
+        firing: &Firing,
+        outcome: Outcome,
+        now: Timestamp,
+    ) -> Run {
+        Run {
+            state: RunState::Ended(outcome),
+            started_at: firing.run().map(|_| firing.since),
+            finished_at: Some(now),
+            ..Run::of(firing, firing.run().unwrap_or_else(|| self.new_run_id()))
+        }
+    }
+
+    /// Adds an ended run to the history and to the lifetime counts.
+    pub(crate) fn record_run(&mut self, run: Run) -> Arc<Run> {
+        if let RunState::Ended(outcome) = run.state {
+            let count = run.skipped.map_or(1, |skipped| skipped.count);
+            let mut state = self.state.jobs[&run.job].state;
+            state.runs.add(outcome, count);
+            self.tally.runs.add(outcome, count);
+            self.record(Change::JobState(run.job.clone(), state));
+        }
+        let run = Arc::new(run);
+        self.record(Change::Run(run.clone()));
+        run
+    }
+}

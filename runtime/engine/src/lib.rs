@@ -1,0 +1,70 @@
+//! One tenant's scheduling, as a pure state machine: no clock, disk or threads.
+//!
+//! The caller passes the time to an [`Engine`], takes the [`Output`], stores its changes, and only
+//! then carries out its effects. Replaying the stored changes into a new engine, and calling
+//! [`Engine::recover`], goes on from wherever the last one stopped.
+
+mod agenda;
+mod apply;
+mod claim;
+mod command;
+mod finish;
+mod per_job;
+mod plan;
+mod query;
+mod recover;
+mod state;
+
+use std::sync::Arc;
+
+pub use claim::Room;
+pub use recover::Fate;
+use state::State;
+use tickcell_model::{Change, Run, RunId, RunRequest, Stop, Tally, Timestamp};
+
+#[derive(Default)]
+pub struct Engine {
+    state: State,
+    tally: Tally,
+    output: Output,
+    /// When the clock was last looked at, to notice that it stepped back.
+    last_seen: Option<Timestamp>,
+}
+
+#[derive(Debug, Default)]
+pub struct Output {
+    pub changes: Vec<Change>,
+    /// To be carried out once the changes are on disk.
+    pub effects: Vec<Effect>,
+}
+
+#[derive(Debug)]
+pub enum Effect {
+    Start(RunRequest),
+    Stop(RunId, Stop),
+    /// A firing has ended, with this as its last run.
+    Ended(Arc<Run>),
+}
+
+impl Engine {
+    /// Takes in a change that an earlier engine made.
+    pub fn replay(&mut self, change: &Change) {
+        match change {
+            Change::Tally(tally) => self.tally = *tally,
+            _ => self.state.apply(change),
+        }
+    }
+
+    pub fn take_output(&mut self) -> Output {
+        if !self.output.changes.is_empty() {
+            self.output.changes.push(Change::Tally(self.tally));
+        }
+        std::mem::take(&mut self.output)
+    }
+
+    /// The only way in which state changes, so that memory and the store cannot come to differ.
+    fn record(&mut self, change: Change) {
+        self.state.apply(&change);
+        self.output.changes.push(change);
+    }
+}

@@ -1,0 +1,94 @@
+//! Going on after a crash, a shutdown, a failed commit, or a clock that stepped back.
+
+use std::{sync::Arc, time::Duration};
+
+use tickcell_model::{Change, Firing, Outcome, Phase, Run, RunId, RunState, Timestamp};
+
+use crate::Engine;
+
+/// A firing that is cut off by this many crashes in a row may well be their cause.
+const MAX_CRASHES: u8 = 3;
+/// A smaller step back only delays the next times by as much.
+const CLOCK_STEP: Duration = Duration::from_secs(1);
+
+/// What became of a run that the store has as running.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    /// It is still going, or its report is yet to be handed in.
+    Alive,
+    /// Its commit was thought to have failed, so it never started.
+    NeverStarted,
+    /// The process died.
+    Crashed,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Cause {
+    Crash,
+    /// Nothing that the run could be to blame for.
+    CutOff,
+}
+
+pub(crate) fn is_on_last_try(firing: &Firing) -> bool {
+    firing.crashes == MAX_CRASHES - 1
+}
+
+impl Engine {
+    /// Settles what the replayed changes left open.
+    pub fn recover(&mut self, now: Timestamp, fate: impl Fn(RunId) -> Fate) {
+        for (id, firing) in self.state.running.clone() {
+            let (cause, error) = match fate(id) {
+                Fate::Alive => continue,
+                Fate::NeverStarted => (Cause::CutOff, "the store failed as this run was to start"),
+                Fate::Crashed => (Cause::Crash, "the server stopped abruptly during this run"),
+            };
+            let run = self.unreported_run(&firing, Outcome::Lost, now);
+            self.lose(&firing, Run { error: Some(error.into()), ..run }, cause, now);
+        }
+        self.rewind(now);
+    }
+
+    /// Call this at least once a second, so that a clock that steps back is noticed.
+    pub fn see_clock(&mut self, now: Timestamp) {
+        if self.last_seen.replace(now).is_some_and(|last| last.since(now) > CLOCK_STEP) {
+            self.rewind(now);
+        }
+    }
+
+    pub(crate) fn lose(&mut self, firing: &Firing, mut run: Run, cause: Cause, now: Timestamp) {
+        let crashes = firing.crashes + u8::from(cause == Cause::Crash);
+        let why_not_again = if matches!(firing.phase, Phase::Running { interrupted: true, .. }) {
+            run.state = RunState::Ended(Outcome::Interrupted);
+            "it had been interrupted".into()
+        } else if !self.state.jobs[&firing.job].job.spec.recover {
+            "the job has recover = false".into()
+        } else if crashes == MAX_CRASHES {
+            format!("that has happened {MAX_CRASHES} times in a row")
+        } else {
+            self.record_run(run);
+            let phase = Phase::Resuming;
+            // It keeps its place in the order, which its scheduled time gave it.
+            let since = firing.scheduled_at.min(now);
+            let again = Firing { phase, since, crashes, recovering: true, ..firing.clone() };
+            return self.record(Change::Firing(Arc::new(again)));
+        };
+        let error = run.error.take().unwrap_or_default();
+        run.error =
+            Some(format!("{error}; the firing will not run again, because {why_not_again}"));
+        self.end_firing(firing, run);
+    }
+
+    fn rewind(&mut self, now: Timestamp) {
+        self.last_seen = Some(now);
+        let triggers = self.state.triggers.values().filter_map(|entry| {
+            let mut entry = entry.clone();
+            entry.progress.rewind(&entry.trigger.schedule, now).then(|| entry.into_change())
+        });
+        let firings = self.state.firings.values().filter(|firing| firing.since > now);
+        let firings = firings
+            .map(|firing| Change::Firing(Arc::new(Firing { since: now, ..Firing::clone(firing) })));
+        for change in triggers.chain(firings).collect::<Vec<_>>() {
+            self.record(change);
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! The engine in virtual time, a module for each property.
+#![expect(clippy::unwrap_used, reason = "tests")]
+
+mod a_firing_survives_a_crash;
+mod applying_a_manifest;
+mod job_data_commits_with_success;
+mod nothing_sticks;
+mod one_firing_per_scheduled_time;
+mod rig;
