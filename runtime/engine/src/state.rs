@@ -223,9 +223,9 @@ fn turn_of(firing: &Firing) -> Turn {
 }
 
 pub(crate) fn resolve(versions: &Versions, module: &ModuleRef) -> Option<ModuleVersion> {
-    let (&version, &hash) = match module {
-        ModuleRef::Uploaded { version: Some(version), .. } => versions.get_key_value(version)?,
-        _ => versions.last_key_value()?,
+    let (&version, &hash) = match module.version() {
+        Some(version) => versions.get_key_value(&version)?,
+        None => versions.last_key_value()?,
     };
     Some(ModuleVersion { name: module.name().clone(), version, hash })
 }

@@ -51,6 +51,13 @@ impl ModuleRef {
         let (Self::File { name, .. } | Self::Uploaded { name, .. }) = self;
         name
     }
+
+    pub fn version(&self) -> Option<u32> {
+        match self {
+            Self::File { .. } => None,
+            Self::Uploaded { version, .. } => *version,
+        }
+    }
 }
 
 impl FromStr for ModuleRef {

@@ -60,6 +60,15 @@ pub enum RunState {
     Ended(Outcome),
 }
 
+impl RunState {
+    pub fn outcome(self) -> Option<Outcome> {
+        match self {
+            Self::Running => None,
+            Self::Ended(outcome) => Some(outcome),
+        }
+    }
+}
+
 impl fmt::Display for RunState {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {

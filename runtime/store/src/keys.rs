@@ -1,0 +1,83 @@
+//! The keys of the stored format: a tenant's name, a zero byte, and the rest. No name holds a
+//! zero byte, and numbers are big-endian, so keys sort as what they stand for does.
+
+use std::ops::Range;
+
+use tickcell_model::{CodeHash, FiringId, Key, ModuleVersion, Name, RunId};
+
+pub(crate) const FORMAT: &[u8] = b"\0format";
+
+// What a row of `Definitions` or `State` is. They load in this order, each after what it needs.
+pub(crate) const MODULE: u8 = 1;
+pub(crate) const JOB: u8 = 2;
+pub(crate) const TRIGGER: u8 = 3;
+pub(crate) const FIRING: u8 = 4;
+pub(crate) const TALLY: u8 = 5;
+
+/// Follows a job's key, so that its data is next to its state.
+pub(crate) const DATA_SUFFIX: &[u8] = b"\0data";
+
+#[derive(Clone, Copy)]
+pub(crate) struct Keys<'a>(pub(crate) &'a Name);
+
+impl Keys<'_> {
+    pub(crate) fn prefix(self) -> Vec<u8> {
+        self.of(&[])
+    }
+
+    pub(crate) fn all(self) -> Range<Vec<u8>> {
+        self.prefix()..[self.0.as_str().as_bytes(), &[1]].concat()
+    }
+
+    pub(crate) fn module(self, module: &ModuleVersion) -> Vec<u8> {
+        self.of(&[&[MODULE], module.name.as_str().as_bytes(), &[0], &module.version.to_be_bytes()])
+    }
+
+    pub(crate) fn job(self, job: &Key) -> Vec<u8> {
+        self.of(&[&[JOB], job.as_str().as_bytes()])
+    }
+
+    pub(crate) fn job_data(self, job: &Key) -> Vec<u8> {
+        self.of(&[&[JOB], job.as_str().as_bytes(), DATA_SUFFIX])
+    }
+
+    pub(crate) fn trigger(self, trigger: &Key) -> Vec<u8> {
+        self.of(&[&[TRIGGER], trigger.as_str().as_bytes()])
+    }
+
+    pub(crate) fn firing(self, id: FiringId) -> Vec<u8> {
+        self.of(&[&[FIRING], &id.0.to_be_bytes()])
+    }
+
+    pub(crate) fn tally(self) -> Vec<u8> {
+        self.of(&[&[TALLY]])
+    }
+
+    /// In `Runs` and in `Logs`.
+    pub(crate) fn run(self, id: RunId) -> Vec<u8> {
+        self.of(&[&id.0.to_be_bytes()])
+    }
+
+    pub(crate) fn job_run(self, job: &Key, id: RunId) -> Vec<u8> {
+        self.of(&[job.as_str().as_bytes(), &[0], &id.0.to_be_bytes()])
+    }
+
+    pub(crate) fn code(self, hash: CodeHash) -> Vec<u8> {
+        self.of(&[&hash.0])
+    }
+
+    fn of(self, parts: &[&[u8]]) -> Vec<u8> {
+        let tenant = self.0.as_str().as_bytes();
+        let length: usize = parts.iter().map(|part| part.len()).sum();
+        let mut key = Vec::with_capacity(tenant.len() + 1 + length);
+        key.extend(tenant);
+        key.push(0);
+        parts.iter().for_each(|part| key.extend(*part));
+        key
+    }
+}
+
+/// The number with which a key ends.
+pub(crate) fn id_in(key: &[u8]) -> u64 {
+    key.last_chunk().copied().map_or(0, u64::from_be_bytes)
+}

@@ -1,0 +1,110 @@
+use serde::{Deserialize, Serialize};
+use tickcell_model::{
+    FiringId, Fuel, Level, LogLine, ModuleRef, Outcome, Run, RunId, RunProgress, RunState, Size,
+    Skipped, Value,
+};
+
+use super::{Micros, damaged, from_json, pack, parse, to_json, unpack};
+use crate::StoreError;
+
+#[derive(Serialize, Deserialize)]
+struct RunRecord<'a> {
+    outcome: Option<u8>,
+    firing: u64,
+    job: &'a str,
+    trigger: Option<&'a str>,
+    module: (&'a str, Option<u32>),
+    worker: Option<&'a str>,
+    error: Option<&'a str>,
+    result: Option<&'a [u8]>,
+    fuel: u64,
+    peak_memory: u64,
+    attempt: u32,
+    recovering: bool,
+    progress: Option<(u64, Option<u64>, &'a str)>,
+    skipped: Option<(Micros, u64)>,
+    scheduled_at: Micros,
+    started_at: Option<Micros>,
+    finished_at: Option<Micros>,
+}
+
+pub(crate) fn encode_run(run: &Run) -> Vec<u8> {
+    let result = (!run.result.is_null()).then(|| to_json(&run.result));
+    pack(&RunRecord {
+        outcome: run.state.outcome().map(|outcome| outcome as u8),
+        firing: run.firing.0,
+        job: run.job.as_str(),
+        trigger: run.trigger.as_ref().map(|key| key.as_str()),
+        module: (run.module.name().as_str(), run.module.version()),
+        worker: run.worker.as_deref(),
+        error: run.error.as_deref(),
+        result: result.as_deref(),
+        fuel: run.fuel.0,
+        peak_memory: run.peak_memory.0,
+        attempt: run.attempt,
+        recovering: run.recovering,
+        progress: run.progress.as_ref().map(|p| (p.done, p.total, &*p.message)),
+        skipped: run.skipped.map(|skipped| (skipped.last.into(), skipped.count)),
+        scheduled_at: run.scheduled_at.into(),
+        started_at: run.started_at.map(Into::into),
+        finished_at: run.finished_at.map(Into::into),
+    })
+}
+
+pub(crate) fn decode_run(id: RunId, bytes: &[u8]) -> Result<Run, StoreError> {
+    let record: RunRecord = unpack(bytes)?;
+    let outcome = record.outcome.map(|code| by_code(&Outcome::ALL, code)).transpose()?;
+    let scheduled_at = record.scheduled_at.into();
+    Ok(Run {
+        id,
+        firing: FiringId(record.firing),
+        job: parse(record.job)?,
+        trigger: record.trigger.map(parse).transpose()?,
+        module: ModuleRef::Uploaded { name: parse(record.module.0)?, version: record.module.1 },
+        worker: record.worker.map(Into::into),
+        state: outcome.map_or(RunState::Running, RunState::Ended),
+        error: record.error.map(Into::into),
+        result: record.result.map_or(Ok(Value::Null), from_json)?,
+        fuel: Fuel(record.fuel),
+        peak_memory: Size(record.peak_memory),
+        attempt: record.attempt,
+        recovering: record.recovering,
+        progress: (record.progress).map(|(done, total, message)| RunProgress {
+            done,
+            total,
+            message: message.into(),
+        }),
+        skipped: (record.skipped).map(|(last, count)| Skipped {
+            first: scheduled_at,
+            last: last.into(),
+            count,
+        }),
+        scheduled_at,
+        started_at: record.started_at.map(Into::into),
+        finished_at: record.finished_at.map(Into::into),
+    })
+}
+
+type LineRecord<'a> = (u64, Micros, u8, &'a str);
+
+pub(crate) fn encode_log(lines: &[LogLine]) -> Vec<u8> {
+    let records =
+        lines.iter().map(|line| (line.number, line.at.into(), line.level as u8, &*line.text));
+    pack(&records.collect::<Vec<LineRecord>>())
+}
+
+pub(crate) fn decode_log(bytes: &[u8]) -> Result<Vec<LogLine>, StoreError> {
+    let line = |(number, at, level, text): LineRecord| {
+        Ok(LogLine {
+            number,
+            at: at.into(),
+            level: by_code(&Level::ALL, level)?,
+            text: text.into(),
+        })
+    };
+    unpack::<Vec<LineRecord>>(bytes)?.into_iter().map(line).collect()
+}
+
+fn by_code<T: Copy>(all: &[T], code: u8) -> Result<T, StoreError> {
+    all.get(usize::from(code)).copied().ok_or_else(|| damaged(format!("unknown code {code}")))
+}

@@ -1,0 +1,62 @@
+//! The values of the stored format. What users declare is kept as the JSON that they could have
+//! written. What every firing writes is packed with postcard, in types that only these files know.
+
+pub(crate) mod definition;
+pub(crate) mod history;
+pub(crate) mod state;
+
+use std::{fmt::Display, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+use tickcell_model::{JobDataMap, Timestamp};
+
+use crate::StoreError;
+
+pub(crate) fn to_json(value: &impl Serialize) -> Vec<u8> {
+    serde_json::to_vec(value).expect("records have only string keys")
+}
+
+pub(crate) fn from_json<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, StoreError> {
+    serde_json::from_slice(bytes).map_err(damaged)
+}
+
+pub(crate) fn parse<T: FromStr<Err: Display>>(text: impl AsRef<[u8]>) -> Result<T, StoreError> {
+    str::from_utf8(text.as_ref()).map_err(damaged)?.parse().map_err(damaged)
+}
+
+pub(crate) fn damaged(error: impl Display) -> StoreError {
+    StoreError::Damaged(error.to_string())
+}
+
+fn pack(value: &impl Serialize) -> Vec<u8> {
+    postcard::to_extend(value, Vec::with_capacity(128)).expect("records have known lengths")
+}
+
+fn unpack<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, StoreError> {
+    postcard::from_bytes(bytes).map_err(damaged)
+}
+
+/// A [`Timestamp`] as a number, where its own serde form is text.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Micros(i64);
+
+impl From<Timestamp> for Micros {
+    fn from(time: Timestamp) -> Self {
+        Self(time.micros())
+    }
+}
+
+impl From<Micros> for Timestamp {
+    fn from(micros: Micros) -> Self {
+        Self::from_micros(micros.0)
+    }
+}
+
+/// JSON inside a packed record, or nothing at all for an empty map.
+fn pack_data(data: &JobDataMap) -> Vec<u8> {
+    if data.is_empty() { Vec::new() } else { to_json(data) }
+}
+
+fn unpack_data(bytes: &[u8]) -> Result<JobDataMap, StoreError> {
+    if bytes.is_empty() { Ok(JobDataMap::default()) } else { from_json(bytes) }
+}

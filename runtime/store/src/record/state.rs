@@ -1,0 +1,151 @@
+use serde::{Deserialize, Serialize};
+use tickcell_model::{
+    CodeHash, Firing, FiringId, JobState, ModuleVersion, Outcome, Phase, Progress, RunCounts,
+    RunId, Stretch, Tally,
+};
+
+use super::{Micros, pack, pack_data, parse, unpack, unpack_data};
+use crate::StoreError;
+
+type Counts = [u64; Outcome::ALL.len()];
+
+fn counts(runs: &RunCounts) -> Counts {
+    Outcome::ALL.map(|outcome| runs[outcome])
+}
+
+fn run_counts(counts: Counts) -> RunCounts {
+    let mut runs = RunCounts::default();
+    Outcome::ALL.into_iter().zip(counts).for_each(|(outcome, count)| runs.add(outcome, count));
+    runs
+}
+
+pub(crate) fn encode_tally(tally: &Tally) -> Vec<u8> {
+    pack(&(tally.last_run.0, tally.last_firing.0, counts(&tally.runs)))
+}
+
+pub(crate) fn decode_tally(bytes: &[u8]) -> Result<Tally, StoreError> {
+    let (run, firing, counts) = unpack(bytes)?;
+    Ok(Tally { last_run: RunId(run), last_firing: FiringId(firing), runs: run_counts(counts) })
+}
+
+pub(crate) fn encode_job(state: &JobState) -> Vec<u8> {
+    pack(&(state.paused, counts(&state.runs)))
+}
+
+pub(crate) fn decode_job(bytes: &[u8]) -> Result<JobState, StoreError> {
+    unpack(bytes).map(|(paused, counts)| JobState { paused, runs: run_counts(counts) })
+}
+
+#[derive(Serialize, Deserialize)]
+struct TriggerRecord {
+    paused: bool,
+    created: Micros,
+    origin: Micros,
+    next: Option<Micros>,
+    previous: Option<Micros>,
+    consumed: Option<Micros>,
+    fired: u64,
+    unfired: Vec<(Micros, Micros)>,
+}
+
+pub(crate) fn encode_trigger(progress: &Progress, paused: bool) -> Vec<u8> {
+    pack(&TriggerRecord {
+        paused,
+        created: progress.created.into(),
+        origin: progress.origin.into(),
+        next: progress.next.map(Into::into),
+        previous: progress.previous.map(Into::into),
+        consumed: progress.consumed.map(Into::into),
+        fired: progress.fired,
+        unfired: progress.unfired.iter().map(|s| (s.first.into(), s.last.into())).collect(),
+    })
+}
+
+pub(crate) fn decode_trigger(bytes: &[u8]) -> Result<(Progress, bool), StoreError> {
+    let record: TriggerRecord = unpack(bytes)?;
+    let stretch =
+        |(first, last): (Micros, Micros)| Stretch { first: first.into(), last: last.into() };
+    let progress = Progress {
+        created: record.created.into(),
+        origin: record.origin.into(),
+        next: record.next.map(Into::into),
+        previous: record.previous.map(Into::into),
+        consumed: record.consumed.map(Into::into),
+        fired: record.fired,
+        unfired: record.unfired.into_iter().map(stretch).collect(),
+    };
+    Ok((progress, record.paused))
+}
+
+#[derive(Serialize, Deserialize)]
+struct FiringRecord<'a> {
+    job: &'a str,
+    trigger: Option<&'a str>,
+    module: (&'a str, u32, [u8; 32]),
+    priority: i32,
+    scheduled_at: Micros,
+    previous: Option<Micros>,
+    next: Option<Micros>,
+    overlay: &'a [u8],
+    attempt: u32,
+    recovering: bool,
+    crashes: u8,
+    phase: PhaseRecord,
+    since: Micros,
+}
+
+#[derive(Serialize, Deserialize)]
+enum PhaseRecord {
+    Queued,
+    Resuming,
+    Running(u64, bool),
+}
+
+pub(crate) fn encode_firing(firing: &Firing) -> Vec<u8> {
+    pack(&FiringRecord {
+        job: firing.job.as_str(),
+        trigger: firing.trigger.as_ref().map(|key| key.as_str()),
+        module: (firing.module.name.as_str(), firing.module.version, firing.module.hash.0),
+        priority: firing.priority,
+        scheduled_at: firing.scheduled_at.into(),
+        previous: firing.previous.map(Into::into),
+        next: firing.next.map(Into::into),
+        overlay: &pack_data(&firing.overlay),
+        attempt: firing.attempt,
+        recovering: firing.recovering,
+        crashes: firing.crashes,
+        phase: match firing.phase {
+            Phase::Queued => PhaseRecord::Queued,
+            Phase::Resuming => PhaseRecord::Resuming,
+            Phase::Running { run, interrupted } => PhaseRecord::Running(run.0, interrupted),
+        },
+        since: firing.since.into(),
+    })
+}
+
+pub(crate) fn decode_firing(id: FiringId, bytes: &[u8]) -> Result<Firing, StoreError> {
+    let record: FiringRecord = unpack(bytes)?;
+    let (name, version, hash) = record.module;
+    Ok(Firing {
+        id,
+        job: parse(record.job)?,
+        trigger: record.trigger.map(parse).transpose()?,
+        module: ModuleVersion { name: parse(name)?, version, hash: CodeHash(hash) },
+        priority: record.priority,
+        scheduled_at: record.scheduled_at.into(),
+        previous: record.previous.map(Into::into),
+        next: record.next.map(Into::into),
+        overlay: unpack_data(record.overlay)?,
+        attempt: record.attempt,
+        recovering: record.recovering,
+        crashes: record.crashes,
+        phase: match record.phase {
+            PhaseRecord::Queued => Phase::Queued,
+            PhaseRecord::Resuming => Phase::Resuming,
+            PhaseRecord::Running(run, interrupted) => {
+                Phase::Running { run: RunId(run), interrupted }
+            }
+        },
+        since: record.since.into(),
+    })
+}

@@ -1,0 +1,200 @@
+//! What is committed reads back whole, and only for its own tenant.
+#![expect(clippy::unwrap_used, reason = "tests")]
+
+use std::sync::Arc;
+
+use serde_json::json;
+use tickcell_model::{api::RunQuery, *};
+use tickcell_store::{Backend, Batch, Redb, Store, StoreError, Table, Write};
+
+const MANIFEST: &str = "
+    [[job]]
+    name = '报表'
+    group = 'a b'
+    module = 'm@2'
+    description = 'x'
+    data = { big = 9223372036854775807, tenth = 0.1, nested = { list = [1, 'two'] } }
+    limits = { fuel = 5, memory = '1500KB', timeout = '1h 2ms' }
+    args = ['--full']
+    env = { MODE = 'fast' }
+    [[job.trigger]]
+    cron = '0 30 2 L * ?'
+    zone = 'Europe/Berlin'
+    end = 2030-01-01
+    dst_gap = 'skip'
+";
+
+fn name(text: &str) -> Name {
+    text.parse().unwrap()
+}
+
+fn time(seconds: i64) -> Timestamp {
+    Timestamp::from_seconds(1_800_000_000 + seconds)
+}
+
+fn firing(job: &str) -> Firing {
+    Firing {
+        id: FiringId(7),
+        job: job.parse().unwrap(),
+        trigger: Some("t".parse().unwrap()),
+        module: ModuleVersion { name: name("m"), version: 2, hash: CodeHash::of(b"m") },
+        priority: -3,
+        scheduled_at: time(1),
+        previous: Some(time(0)),
+        next: Some(time(2)),
+        overlay: serde_json::from_value(json!({"k": u64::MAX})).unwrap(),
+        attempt: 2,
+        recovering: true,
+        crashes: 1,
+        phase: Phase::Running { run: RunId(9), interrupted: true },
+        since: time(3),
+    }
+}
+
+fn run(id: u64, job: &str, outcome: Outcome) -> Run {
+    let started_at = Some(time(id as i64));
+    Run { state: RunState::Ended(outcome), started_at, ..Run::of(&firing(job), RunId(id)) }
+}
+
+/// One change of each kind that is loaded, in the order of loading.
+fn tenant_state() -> Vec<Change> {
+    let file = ManifestFile::parse(Document::new("jobs.toml", MANIFEST)).unwrap();
+    let DeclaredJob { key, spec, mut triggers } = file.declarations.jobs[0].clone();
+    let (trigger, trigger_spec, schedule) = triggers.remove(0);
+    let mut progress = Progress::begin(&schedule, time(0));
+    progress.skip_through(&schedule, time(9_000_000));
+    progress.fire(&schedule);
+    let mut runs = RunCounts::default();
+    runs.add(Outcome::Lost, 3);
+    let source = Source::from("jobs.toml");
+    vec![
+        Change::Module(firing("a").module),
+        Change::Job(Arc::new(Job { key: key.clone(), source: source.clone(), spec: spec.clone() })),
+        Change::Trigger(Arc::new(Trigger {
+            key: trigger.clone(),
+            job: key.clone(),
+            source,
+            spec: trigger_spec,
+            schedule,
+        })),
+        Change::JobState(key.clone(), JobState { paused: true, runs }),
+        Change::JobData(key, spec.data),
+        Change::TriggerState { key: trigger, progress, paused: true },
+        Change::Firing(Arc::new(firing("a"))),
+        Change::Tally(Tally { last_run: RunId(9), last_firing: FiringId(7), runs }),
+    ]
+}
+
+fn commit(store: &Store, tenant: &str, changes: &[Change]) {
+    let mut batch = Batch::default();
+    changes.iter().for_each(|change| batch.add(&name(tenant), change));
+    store.commit(batch).unwrap();
+}
+
+fn load(store: &Store, tenant: &str) -> Vec<Change> {
+    let mut changes = Vec::new();
+    store.load(&name(tenant), |change| changes.push(change)).unwrap();
+    changes
+}
+
+#[test]
+fn state_reads_back_whole_after_reopening() {
+    let folder = tempfile::tempdir().unwrap();
+    commit(&Store::open(folder.path()).unwrap(), "acme", &tenant_state());
+    let store = Store::open(folder.path()).unwrap();
+    store.reopen().unwrap();
+    assert_eq!(load(&store, "acme"), tenant_state());
+}
+
+#[test]
+fn the_last_change_in_a_batch_wins_and_removal_leaves_nothing() {
+    let store = Store::in_memory().unwrap();
+    let key: Key = "a b/报表".parse().unwrap();
+    let removals = [
+        Change::JobRemoved(key.clone()),
+        Change::TriggerRemoved(key),
+        Change::FiringEnded(FiringId(7)),
+    ];
+    commit(&store, "acme", &[&removals, &*tenant_state()].concat());
+    assert_eq!(load(&store, "acme"), tenant_state());
+    commit(&store, "acme", &[&*tenant_state(), &removals].concat());
+    assert!(matches!(load(&store, "acme")[..], [Change::Module(_), Change::Tally(_)]));
+}
+
+#[test]
+fn a_run_and_its_log_read_back_whole() {
+    let store = Store::in_memory().unwrap();
+    let run = Run {
+        worker: Some("w".into()),
+        error: Some("why".into()),
+        result: json!([1, {"a": null}]),
+        fuel: Fuel(5),
+        peak_memory: Size(6),
+        progress: Some(RunProgress { done: 1, total: Some(2), message: "half".into() }),
+        skipped: Some(Skipped { first: time(1), last: time(5), count: 5 }),
+        finished_at: Some(time(10)),
+        ..run(1, "a", Outcome::TimedOut)
+    };
+    let log = vec![LogLine { number: 4, at: time(1), level: Level::Warn, text: "é".into() }];
+    commit(&store, "acme", &[Change::Run(Arc::new(run.clone())), Change::Log(run.id, log.clone())]);
+    assert_eq!(store.log(&name("acme"), run.id).unwrap(), log);
+    assert_eq!(store.run(&name("acme"), run.id).unwrap(), Some(run));
+}
+
+#[test]
+fn history_pages_newest_first_through_any_filter() {
+    let store = Store::in_memory().unwrap();
+    let runs = (1..=12).map(|id| {
+        let outcome = if id % 3 == 0 { Outcome::Failed } else { Outcome::Succeeded };
+        Change::Run(Arc::new(run(id, if id % 2 == 0 { "a" } else { "ab" }, outcome)))
+    });
+    commit(&store, "acme", &runs.collect::<Vec<_>>());
+    let ids = |query: Value| {
+        let mut query = RunQuery { limit: Some(2), ..serde_json::from_value(query).unwrap() };
+        let mut ids = Vec::new();
+        loop {
+            let page = store.runs(&name("acme"), &query).unwrap();
+            ids.extend(page.items.iter().map(|run| run.id.0));
+            query.cursor = page.next;
+            if page.next.is_none() {
+                return ids;
+            }
+        }
+    };
+    assert_eq!(ids(json!({"job": "a"})), [12, 10, 8, 6, 4, 2]);
+    assert_eq!(ids(json!({"state": "failed"})), [12, 9, 6, 3]);
+    assert_eq!(ids(json!({"job": "ab", "state": "failed"})), [9, 3]);
+    assert_eq!(ids(json!({"since": time(10)})), [12, 11, 10]);
+}
+
+#[test]
+fn a_tenant_reads_nothing_of_one_whose_name_begins_the_same() {
+    let store = Store::in_memory().unwrap();
+    let hash = CodeHash::of(b"m");
+    let rest = [Change::Code(hash, "m".into()), Change::Run(Arc::new(run(1, "a", Outcome::Lost)))];
+    commit(&store, "acme", &[&*tenant_state(), &rest].concat());
+    assert!(store.has_code(&name("acme"), hash).unwrap());
+    for other in ["acm", "acme2"] {
+        assert_eq!(load(&store, other), []);
+        assert!(!store.has_code(&name(other), hash).unwrap());
+        assert_eq!(store.runs(&name(other), &RunQuery::default()).unwrap().items, []);
+    }
+}
+
+#[test]
+fn a_folder_serves_one_store_at_a_time() {
+    let folder = tempfile::tempdir().unwrap();
+    let first = Store::open(folder.path()).unwrap();
+    assert!(matches!(Store::open(folder.path()), Err(StoreError::InUse(_))));
+    first.close().unwrap();
+    assert!(Store::open(folder.path()).is_ok());
+}
+
+#[test]
+fn a_newer_format_is_refused() {
+    let redb = Redb::in_memory().unwrap();
+    let version =
+        Write { table: Table::Definitions, key: b"\0format".into(), value: Some("2".into()) };
+    redb.commit(&[version]).unwrap();
+    assert!(matches!(Store::new(redb), Err(StoreError::NewerFormat(2))));
+}
