@@ -1,0 +1,34 @@
+use std::fmt::Display;
+
+use crate::{
+    Context, JobDataMap, Level,
+    bindings::tickcell::job::{control, report},
+};
+
+/// A run's way to its scheduler.
+pub struct Job(pub(crate) ());
+
+impl Job {
+    pub fn data(&self) -> JobDataMap {
+        JobDataMap(())
+    }
+
+    pub fn context(&self) -> Context {
+        Context::current()
+    }
+
+    pub fn log(&self, level: Level, message: impl Display) {
+        report::log(level, &message.to_string());
+    }
+
+    /// Says how far the run has come, in place of what it said before.
+    pub fn progress(&self, done: u64, total: Option<u64>, message: &str) {
+        report::progress(done, total, message);
+    }
+
+    /// Whether the run has been interrupted. A job that has asked before gets a few seconds to
+    /// checkpoint and return. Any other is stopped at once.
+    pub fn stop_requested(&self) -> bool {
+        control::stop_requested()
+    }
+}
