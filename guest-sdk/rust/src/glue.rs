@@ -17,5 +17,7 @@ pub type Ending = Result<Option<Value>, Failure>;
 pub fn run<T: Serialize, E: Into<Error>>(job: impl FnOnce(&Job) -> Result<T, E>) -> Ending {
     std::panic::set_hook(Box::new(|panic| report::explain_trap(&panic.to_string())));
     let result = job(&Job(())).map_err(Into::into).and_then(value::encode);
+    // No `main` returns, so nothing else would write out a last line that has no line break.
+    std::io::Write::flush(&mut std::io::stdout()).ok();
     result.map_err(Error::into_failure)
 }

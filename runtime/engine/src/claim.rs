@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tickcell_model::{
     Change, Firing, FiringId, JobDataMap, Key, Outcome, Phase, Run, RunId, RunRequest, RunState,
-    Skipped, Timestamp, Trigger, TriggerSpec,
+    Skipped, Timestamp, Trigger,
 };
 
 use crate::{Effect, Engine, agenda::Work};
@@ -86,22 +86,8 @@ impl Engine {
         let from_clock = u64::try_from(now.micros()).unwrap_or(0);
         self.tally.last_firing = FiringId(from_clock.max(self.tally.last_firing.0 + 1));
         let module = self.state.resolve(&self.state.jobs[job].job.spec.module);
-        Firing {
-            id: self.tally.last_firing,
-            job: job.clone(),
-            trigger: None,
-            module: module.expect("a job is only stored with its module"),
-            priority: TriggerSpec::DEFAULT_PRIORITY,
-            scheduled_at: now,
-            previous: None,
-            next: None,
-            overlay,
-            attempt: 1,
-            recovering: false,
-            crashes: 0,
-            phase: Phase::Queued,
-            since: now,
-        }
+        let module = module.expect("a job is only stored with its module");
+        Firing { overlay, ..Firing::manual(self.tally.last_firing, job.clone(), module, now) }
     }
 
     pub(crate) fn new_run_id(&mut self) -> RunId {

@@ -2,9 +2,9 @@
 
 use std::{sync::Arc, time::Duration};
 
-use tickcell_model::{Change, Firing, Outcome, Phase, Run, RunId, RunState, Timestamp};
+use tickcell_model::{Change, Firing, Outcome, Phase, Run, RunId, RunState, Stop, Timestamp};
 
-use crate::Engine;
+use crate::{Effect, Engine};
 
 /// A firing that is cut off by this many crashes in a row may well be their cause.
 const MAX_CRASHES: u8 = 3;
@@ -38,7 +38,12 @@ impl Engine {
     pub fn recover(&mut self, now: Timestamp, fate: impl Fn(RunId) -> Fate) {
         for (id, firing) in self.state.running.clone() {
             let (cause, error) = match fate(id) {
-                Fate::Alive => continue,
+                Fate::Alive => {
+                    // The commit that was thought to have failed may have held its interrupt.
+                    let stop = firing.is_interrupted().then_some(Effect::Stop(id, Stop::Interrupt));
+                    self.output.effects.extend(stop);
+                    continue;
+                }
                 Fate::NeverStarted => (Cause::CutOff, "the store failed as this run was to start"),
                 Fate::Crashed => (Cause::Crash, "the server stopped abruptly during this run"),
             };
@@ -57,7 +62,7 @@ impl Engine {
 
     pub(crate) fn lose(&mut self, firing: &Firing, mut run: Run, cause: Cause, now: Timestamp) {
         let crashes = firing.crashes + u8::from(cause == Cause::Crash);
-        let why_not_again = if matches!(firing.phase, Phase::Running { interrupted: true, .. }) {
+        let why_not_again = if firing.is_interrupted() {
             run.state = RunState::Ended(Outcome::Interrupted);
             "it had been interrupted".into()
         } else if !self.state.jobs[&firing.job].job.spec.recover {

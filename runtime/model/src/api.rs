@@ -23,6 +23,12 @@ pub struct Apply {
     pub files: BTreeMap<String, CodeHash>,
 }
 
+impl Apply {
+    pub fn new(source: Source, manifest: Manifest, files: BTreeMap<String, CodeHash>) -> Self {
+        Self { source, manifest, files }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Applied {
     pub changes: Vec<AppliedChange>,

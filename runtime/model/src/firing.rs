@@ -1,4 +1,4 @@
-use crate::{FiringId, JobDataMap, Key, ModuleVersion, RunId, Timestamp};
+use crate::{FiringId, JobDataMap, Key, ModuleVersion, RunId, Timestamp, TriggerSpec};
 
 /// One scheduled time of a trigger, or one manual firing, for as long as it is unfinished.
 #[derive(Clone, Debug, PartialEq)]
@@ -40,6 +40,30 @@ pub enum Phase {
 }
 
 impl Firing {
+    /// A firing that no trigger set off, due `now`.
+    pub fn manual(id: FiringId, job: Key, module: ModuleVersion, now: Timestamp) -> Self {
+        Self {
+            id,
+            job,
+            trigger: None,
+            module,
+            priority: TriggerSpec::DEFAULT_PRIORITY,
+            scheduled_at: now,
+            previous: None,
+            next: None,
+            overlay: JobDataMap::default(),
+            attempt: 1,
+            recovering: false,
+            crashes: 0,
+            phase: Phase::Queued,
+            since: now,
+        }
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        matches!(self.phase, Phase::Running { interrupted: true, .. })
+    }
+
     pub fn run(&self) -> Option<RunId> {
         match self.phase {
             Phase::Running { run, .. } => Some(run),

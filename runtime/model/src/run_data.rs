@@ -37,22 +37,16 @@ impl RunData {
     /// Sets `key`, or removes it if `value` is `null`.
     pub fn set(&mut self, key: String, value: Value) -> Result<(), DataError> {
         check_depth(&value)?;
-        // Only keys that exist stay behind as removals, so those are bounded already.
-        let size =
-            |value: &Value| if value.is_null() { 0 } else { key.len() + json_size(value) + 4 };
-        let changed_size =
-            self.changed_size + size(&value) - self.changed.get(&key).map_or(0, size);
-        if changed_size > MAX_DATA_SIZE.bytes() {
+        let old_size = self.changed.get(&key).map_or(0, |old| entry_size(&key, old));
+        if self.changed_size - old_size + entry_size(&key, &value) > MAX_DATA_SIZE.bytes() {
             return Err(DataError::TooLarge);
         }
-        self.changed_size = changed_size;
-        if *self.unchanged(&key).unwrap_or_default() == value {
-            self.changed_size -= size(&value);
-            self.changed.remove(&key);
-        } else {
-            self.changed.insert(key, value);
-        }
+        self.put(key, value);
         Ok(())
+    }
+
+    pub fn remove(&mut self, key: String) {
+        self.put(key, Value::Null);
     }
 
     /// The changes to store, which leaves out those to overlaid keys.
@@ -75,12 +69,26 @@ impl RunData {
     /// Takes note that a checkpoint has stored these.
     pub fn mark_stored(&mut self, writes: &[DataWrite]) -> Result<(), DataError> {
         self.stored = self.stored.with_writes(writes)?;
-        writes.iter().try_for_each(|write| self.set(write.key.clone(), write.value.clone()))
+        writes.iter().for_each(|write| self.put(write.key.clone(), write.value.clone()));
+        Ok(())
+    }
+
+    fn put(&mut self, key: String, value: Value) {
+        self.changed_size -= self.changed.remove(&key).map_or(0, |old| entry_size(&key, &old));
+        if *self.unchanged(&key).unwrap_or_default() != value {
+            self.changed_size += entry_size(&key, &value);
+            self.changed.insert(key, value);
+        }
     }
 
     fn unchanged(&self, key: &str) -> Option<&Value> {
         self.overlay.get(key).or_else(|| self.stored.get(key))
     }
+}
+
+/// Only keys that exist stay behind as removals, so those are bounded already.
+fn entry_size(key: &str, value: &Value) -> usize {
+    if value.is_null() { 0 } else { json_size(&(key, value)) - 1 }
 }
 
 #[cfg(test)]

@@ -88,6 +88,7 @@ fn context(job: &Job) -> Value {
 fn reach_out(authority: String) -> Value {
     let request = types::OutgoingRequest::new(types::Fields::new());
     request.set_authority(Some(&authority)).expect("a valid authority");
+    request.set_path_with_query(Some("/")).expect("a valid path");
     let http = outgoing_handler::handle(request, None).and_then(|response| {
         response.subscribe().block();
         response.get().expect("it is ready").expect("it is asked once")

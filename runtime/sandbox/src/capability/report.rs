@@ -1,0 +1,28 @@
+use tickcell_model::{Level, RunProgress, shorten};
+
+use crate::{bindings::report, ending::MAX_ERROR_BYTES, state::GuestState};
+
+const MAX_PROGRESS_BYTES: usize = 500;
+
+impl report::Host for GuestState {
+    fn log(&mut self, level: report::Level, message: String) {
+        let level = match level {
+            report::Level::Trace => Level::Trace,
+            report::Level::Debug => Level::Debug,
+            report::Level::Info => Level::Info,
+            report::Level::Warn => Level::Warn,
+            report::Level::Error => Level::Error,
+        };
+        self.live.log(level, &message);
+    }
+
+    fn progress(&mut self, done: u64, total: Option<u64>, message: String) {
+        let message = shorten(&message, MAX_PROGRESS_BYTES).into();
+        *self.live.progress.lock() = Some(RunProgress { done, total, message });
+    }
+
+    fn explain_trap(&mut self, message: String) {
+        // Half is left for the stack.
+        self.trap_explanation = Some(shorten(&message, MAX_ERROR_BYTES / 2).into());
+    }
+}

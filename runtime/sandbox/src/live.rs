@@ -1,0 +1,115 @@
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+use tickcell_model::{
+    DataWrite, Level, LogLine, Refusal, RunId, RunProgress, RunReport, Stop, Timestamp, shorten,
+};
+use tokio::sync::watch;
+
+use crate::log::Log;
+
+/// How long a job that polls for an interrupt has to return.
+const STOP_GRACE: Duration = Duration::from_secs(2);
+const MAX_MESSAGE_BYTES: usize = 64 << 10;
+
+/// What a run may call back.
+#[async_trait]
+pub trait RunHost: Send + Sync {
+    fn now(&self) -> Timestamp;
+
+    /// Returns once the writes are on disk.
+    async fn checkpoint(&self, run: RunId, writes: Vec<DataWrite>) -> Result<(), Refusal>;
+}
+
+/// What is shared between a run and those who watch it or want it to stop.
+pub struct LiveRun {
+    pub(crate) host: Arc<dyn RunHost>,
+    pub(crate) log: Mutex<Log>,
+    pub(crate) progress: Mutex<Option<RunProgress>>,
+    pub(crate) started_at: Mutex<Option<Timestamp>>,
+    stop: watch::Sender<Option<Stop>>,
+    polls_for_stop: AtomicBool,
+}
+
+impl LiveRun {
+    pub fn new(host: Arc<dyn RunHost>) -> Self {
+        Self {
+            host,
+            log: Mutex::default(),
+            progress: Mutex::default(),
+            started_at: Mutex::default(),
+            stop: watch::Sender::new(None),
+            polls_for_stop: AtomicBool::new(false),
+        }
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.host.now()
+    }
+
+    /// When the guest started, if it has.
+    pub fn started_at(&self) -> Option<Timestamp> {
+        *self.started_at.lock()
+    }
+
+    pub fn progress(&self) -> Option<RunProgress> {
+        self.progress.lock().clone()
+    }
+
+    /// The log's lines after the one numbered `after`.
+    pub fn log_lines(&self, after: u64) -> Vec<LogLine> {
+        self.log.lock().lines(after)
+    }
+
+    /// Adds a whole message to the log.
+    pub fn log(&self, level: Level, message: &str) {
+        let line = format!("{}\n", shorten(message.trim_end_matches('\n'), MAX_MESSAGE_BYTES));
+        self.write(level, line.as_bytes());
+    }
+
+    pub fn stop(&self, why: Stop) {
+        self.stop.send_modify(|stop| *stop = (*stop).max(Some(why)));
+    }
+
+    /// Resolves when the guest must be stopped, whatever it is doing.
+    pub async fn must_stop(&self) -> Stop {
+        let why = self.stop_beyond(None).await;
+        if why == Stop::Interrupt && self.polls_for_stop.load(Ordering::Relaxed) {
+            tokio::time::timeout(STOP_GRACE, self.stop_beyond(Some(why))).await.ok();
+        }
+        why
+    }
+
+    /// The report of a run that was stopped before its guest could start.
+    pub fn stopped(&self, why: Stop) -> RunReport {
+        let (outcome, error) = crate::ending::stopped(why);
+        RunReport::new(outcome, Some(error), self.now())
+    }
+
+    pub(crate) fn stop_so_far(&self) -> Option<Stop> {
+        *self.stop.borrow()
+    }
+
+    /// The guest's own question, which earns it the grace time.
+    pub(crate) fn poll_for_stop(&self) -> bool {
+        self.polls_for_stop.store(true, Ordering::Relaxed);
+        self.stop_so_far() == Some(Stop::Interrupt)
+    }
+
+    pub(crate) fn write(&self, level: Level, bytes: &[u8]) {
+        self.log.lock().write(level, bytes, self.now());
+    }
+
+    async fn stop_beyond(&self, known: Option<Stop>) -> Stop {
+        let mut stops = self.stop.subscribe();
+        let stop = stops.wait_for(|stop| *stop > known).await.ok().and_then(|stop| *stop);
+        stop.unwrap_or(Stop::Abandon)
+    }
+}

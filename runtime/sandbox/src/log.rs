@@ -1,0 +1,106 @@
+//! A run's log. A flood loses its middle, and the job goes on.
+
+use std::collections::VecDeque;
+
+use tickcell_model::{Level, LogLine, Size, Timestamp};
+
+const MAX_LOG_SIZE: Size = Size::kib(512);
+/// A longer line is broken.
+const MAX_LINE_BYTES: usize = 16 << 10;
+/// What a line costs beside its text, so that empty ones are bounded too.
+const LINE_OVERHEAD: usize = 48;
+
+#[derive(Default)]
+pub(crate) struct Log {
+    head: Vec<LogLine>,
+    head_size: usize,
+    tail: VecDeque<LogLine>,
+    tail_size: usize,
+    count: u64,
+    /// What has come since the last line break, by level.
+    unfinished: [Vec<u8>; Level::ALL.len()],
+}
+
+impl Log {
+    pub(crate) fn write(&mut self, level: Level, bytes: &[u8], at: Timestamp) {
+        let mut line = std::mem::take(&mut self.unfinished[level as usize]);
+        for &byte in bytes {
+            let continues_a_character = byte & 0xC0 == 0x80 && line.len() < MAX_LINE_BYTES + 3;
+            if byte == b'\n' || (line.len() >= MAX_LINE_BYTES && !continues_a_character) {
+                self.push(level, line.strip_suffix(b"\r").unwrap_or(&line), at);
+                line.clear();
+            }
+            line.extend((byte != b'\n').then_some(byte));
+        }
+        self.unfinished[level as usize] = line;
+    }
+
+    /// Ends the lines that have no line break yet.
+    pub(crate) fn flush(&mut self, at: Timestamp) {
+        for level in Level::ALL {
+            if !self.unfinished[level as usize].is_empty() {
+                self.write(level, b"\n", at);
+            }
+        }
+    }
+
+    /// The lines that are kept and come after the line numbered `after`.
+    pub(crate) fn lines(&self, after: u64) -> Vec<LogLine> {
+        let last_seen = after.max(self.head.len() as u64);
+        let gap =
+            self.tail.front().filter(|first| first.number > last_seen + 1).map(|first| LogLine {
+                number: first.number - 1,
+                at: first.at,
+                level: Level::System,
+                text: format!(
+                    "{} lines were dropped here, because a run's log is limited to {MAX_LOG_SIZE}",
+                    first.number - 1 - last_seen
+                ),
+            });
+        let lines = self.head.iter().chain(&gap).chain(&self.tail);
+        lines.filter(|line| line.number > after).cloned().collect()
+    }
+
+    /// The last few lines of standard error, oldest first.
+    pub(crate) fn last_errors(&self) -> Vec<&str> {
+        let lines = self.head.iter().chain(&self.tail).rev();
+        let errors =
+            lines.filter(|line| line.level == Level::Stderr && !line.text.trim().is_empty());
+        let mut errors: Vec<&str> = errors.take(5).map(|line| &*line.text).collect();
+        errors.reverse();
+        errors
+    }
+
+    fn push(&mut self, level: Level, text: &[u8], at: Timestamp) {
+        self.count += 1;
+        let line =
+            LogLine { number: self.count, at, level, text: String::from_utf8_lossy(text).into() };
+        let size = |line: &LogLine| line.text.len() + LINE_OVERHEAD;
+        let half = MAX_LOG_SIZE.bytes() / 2;
+        if self.tail.is_empty() && self.head_size + size(&line) <= half {
+            self.head_size += size(&line);
+            return self.head.push(line);
+        }
+        self.tail_size += size(&line);
+        self.tail.push_back(line);
+        while self.tail_size > half {
+            self.tail_size -= self.tail.pop_front().as_ref().map_or(0, size);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_line_is_broken_between_characters_whatever_the_writes() {
+        let (mut log, text) = (Log::default(), "日".repeat(MAX_LINE_BYTES / 2));
+        text.as_bytes()
+            .chunks(1000)
+            .for_each(|chunk| log.write(Level::Stdout, chunk, Timestamp::MIN));
+        log.flush(Timestamp::MIN);
+        let lines: Vec<String> = log.lines(0).into_iter().map(|line| line.text).collect();
+        assert_eq!((lines.len(), lines.concat()), (2, text));
+    }
+}
