@@ -1,1 +1,87 @@
-fn main() {}
+//! The `tickcell` binary: the server, and the commands that work with it or without it.
+
+mod apply;
+mod arguments;
+mod check;
+mod config;
+mod connect;
+mod exec;
+mod job;
+mod local_server;
+mod next;
+mod output;
+mod run;
+mod serve;
+mod signals;
+mod status;
+
+use std::{io, process::ExitCode};
+
+use clap::{Parser, Subcommand};
+use connect::Remote;
+use output::Output;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// A durable job scheduler whose jobs are WebAssembly, each run in a fresh sandbox
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the scheduler and its HTTP API
+    Serve(serve::Serve),
+    /// Run a Wasm file once, in the server's sandbox but with no server
+    Exec(exec::Exec),
+    /// Show when a cron expression, or each trigger of a manifest, fires next
+    Next(next::Next),
+    /// Check a manifest with its modules, a server config, or a Wasm file
+    Check(check::Check),
+    /// Upload a manifest's modules, and create or update its jobs
+    Apply(apply::Apply),
+    /// Count the jobs, triggers and runs
+    Status,
+    /// Look at jobs, and tell them what to do
+    #[command(subcommand)]
+    Job(job::Command),
+    /// Look at runs and their logs, and interrupt them
+    #[command(subcommand)]
+    Run(run::Command),
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let Cli { command, output, remote } = Cli::parse();
+    let result = match command {
+        Command::Serve(serve) => serve.run(output).await,
+        Command::Exec(exec) => exec.run(output).await,
+        Command::Next(next) => next.run(output),
+        Command::Check(check) => check.run(output).await,
+        Command::Apply(apply) => apply.run(&remote, output).await,
+        Command::Status => status::run(&remote, output).await,
+        Command::Job(command) => command.run(&remote, output).await,
+        Command::Run(command) => command.run(&remote, output).await,
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        // Whoever reads the output, such as `head`, has had enough.
+        Err(error) if error.downcast_ref().is_some_and(is_broken_pipe) => ExitCode::SUCCESS,
+        Err(error) => {
+            output.error(&error);
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn is_broken_pipe(error: &io::Error) -> bool {
+    error.kind() == io::ErrorKind::BrokenPipe
+}

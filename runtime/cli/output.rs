@@ -1,0 +1,94 @@
+//! What the commands print. Whatever users and guests wrote is escaped on the way out.
+
+use std::{
+    fmt::Display,
+    io::{self, BufWriter, Write},
+};
+
+use anyhow::Result;
+use serde::Serialize;
+use serde_json::json;
+use tabwriter::TabWriter;
+use tickcell_model::{RunCounts, printable};
+
+#[derive(Clone, Copy, clap::Args)]
+pub(crate) struct Output {
+    /// Print one JSON value on stdout
+    #[arg(long, global = true)]
+    pub(crate) json: bool,
+}
+
+/// A failure whose details the command has printed already.
+#[derive(Debug, thiserror::Error)]
+#[error("it did not succeed")]
+pub(crate) struct AlreadyShown;
+
+impl Output {
+    /// Prints `value` as JSON, or else as `for_people` writes it.
+    pub(crate) fn show<T: Serialize>(
+        self,
+        value: &T,
+        for_people: impl FnOnce(&mut Text),
+    ) -> Result<()> {
+        let mut stdout = BufWriter::new(io::stdout().lock());
+        if self.json {
+            serde_json::to_writer_pretty(&mut stdout, value).map_err(io::Error::from)?;
+            writeln!(stdout)?;
+            return Ok(stdout.flush()?);
+        }
+        let mut text = Text::default();
+        for_people(&mut text);
+        let mut aligned = TabWriter::new(stdout).minwidth(0);
+        aligned.write_all(text.0.as_bytes())?;
+        Ok(aligned.flush()?)
+    }
+
+    pub(crate) fn error(self, error: &anyhow::Error) {
+        if error.is::<AlreadyShown>() {
+            return;
+        }
+        let message = format!("{error:#}");
+        let lines: Vec<_> = message.lines().map(printable).collect();
+        writeln!(io::stderr(), "error: {}", lines.join("\n       ")).ok();
+        self.show(&json!({ "error": message }), |_| {}).ok();
+    }
+}
+
+/// Lines of cells. Those that are next to each other line up in columns.
+#[derive(Default)]
+pub(crate) struct Text(String);
+
+impl Text {
+    pub(crate) fn row(&mut self, cells: &[&dyn Display]) {
+        let cells = cells.iter().map(|cell| printable(&cell.to_string()).replace('\t', "    "));
+        self.0 += cells.collect::<Vec<_>>().join("\t").trim_end_matches('\t');
+        self.0.push('\n');
+    }
+
+    pub(crate) fn line(&mut self, line: impl Display) {
+        self.row(&[&line]);
+    }
+
+    /// A label and its value, which may have several lines, or none.
+    pub(crate) fn field(&mut self, label: &str, value: impl Display) {
+        for (index, line) in value.to_string().lines().enumerate() {
+            self.row(&[&if index == 0 { label } else { "" }, &line]);
+        }
+    }
+}
+
+/// The value, or nothing.
+pub(crate) fn optional(value: Option<impl Display>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}
+
+/// Such as `41 succeeded, 1 lost`.
+pub(crate) fn counts(runs: &RunCounts) -> String {
+    let seen = runs.iter().filter(|(_, count)| *count > 0);
+    let parts: Vec<String> = seen.map(|(outcome, count)| format!("{count} {outcome}")).collect();
+    if parts.is_empty() { "none".into() } else { parts.join(", ") }
+}
+
+pub(crate) fn plural(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,143 @@
+use std::{
+    fs,
+    io::{self, IsTerminal},
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::{Context, Result, anyhow, bail};
+use axum::serve::ListenerExt;
+use serde_json::json;
+use tickcell_host::{Scheduler, Store};
+use tickcell_model::{Document, TimeSpan};
+use tickcell_server::Token;
+use tokio::{net::TcpListener, sync::oneshot};
+
+use crate::{
+    config::{Config, Listen, StoreKind},
+    connect::variable,
+    local_server::Card,
+    output::Output,
+    signals::Signals,
+};
+
+const DEFAULT_CONFIG: &str = "tickcell.toml";
+const TOKEN_VARIABLE: &str = "TICKCELL_OPERATOR_TOKEN";
+/// How long answers that are on their way get, once the scheduler has stopped.
+const LAST_ANSWERS: Duration = Duration::from_secs(2);
+
+#[derive(clap::Args)]
+pub(crate) struct Serve {
+    /// The config file [default: tickcell.toml, if there is one]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// The folder for the store, compiled code and the operator's token [default: tickcell-data]
+    #[arg(long, value_name = "DIR")]
+    data_dir: Option<PathBuf>,
+    /// The address to listen on. Port 0 picks a free one [default: 127.0.0.1:7420]
+    #[arg(long, value_name = "ADDR")]
+    listen: Option<Listen>,
+    /// Where jobs, data and history are kept [default: redb]
+    #[arg(long)]
+    store: Option<StoreKind>,
+}
+
+impl Serve {
+    pub(crate) async fn run(self, output: Output) -> Result<()> {
+        let config = self.config()?;
+        // A log that nobody reads must not hold up the scheduler.
+        let (log, _flush) = tracing_appender::non_blocking(io::stderr());
+        let is_terminal = io::stderr().is_terminal();
+        tracing_subscriber::fmt().with_writer(log).with_ansi(is_terminal).with_target(false).init();
+
+        // The folder comes before the port, as it is the better reason to refuse a second server.
+        let store = match config.store {
+            StoreKind::Redb => Store::open(&config.data_dir)?,
+            StoreKind::Memory => Store::in_memory()?,
+        };
+        let Listen(address) = config.listen;
+        let listener = TcpListener::bind(address).await.map_err(|error| {
+            anyhow!("cannot listen on {address}: {error}; choose another address with --listen")
+        })?;
+        let url = local_url(listener.local_addr()?);
+        let (operator_token, card_token) = (operator_token(&config.data_dir)?, Token::generate()?);
+
+        let mut signals = Signals::new()?;
+        let scheduler = config.builder().data_dir(&config.data_dir).store(store).build().await?;
+        scheduler.start();
+
+        let card = Card {
+            url: url.clone(),
+            token: card_token.expose().into(),
+            working_dir: std::env::current_dir().unwrap_or_default(),
+            data_dir: fs::canonicalize(&config.data_dir).unwrap_or_default(),
+        };
+        let _posted = card.post().inspect_err(|error| {
+            tracing::warn!("commands will need TICKCELL_URL and TICKCELL_TOKEN: {error}");
+        });
+        let router = tickcell_server::router(scheduler.clone(), vec![operator_token, card_token]);
+        let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+        let (close, closed) = oneshot::channel::<()>();
+        let api =
+            axum::serve(listener, router).with_graceful_shutdown(async { drop(closed.await) });
+        let api = tokio::spawn(api.into_future());
+        tracing::info!("listening on {url}, with its data in {}", config.data_dir.display());
+        output.show(&json!({ "url": url }), |_| {})?;
+
+        tokio::select! {
+            () = signals.next() => {}
+            () = scheduler.stopped() => bail!("the scheduler has stopped; see the log above"),
+        }
+        let drained = drain(&scheduler, config.shutdown_grace, &mut signals).await;
+        drop(close);
+        tokio::time::timeout(LAST_ANSWERS, api).await.ok();
+        drained
+    }
+
+    fn config(self) -> Result<Config> {
+        let default = || Some(PathBuf::from(DEFAULT_CONFIG)).filter(|path| path.exists());
+        let mut config = match self.config.or_else(default) {
+            Some(path) => Config::parse(&Document::read(&path)?)?,
+            None => Config::default(),
+        };
+        config.data_dir = self.data_dir.unwrap_or(config.data_dir);
+        config.listen = self.listen.unwrap_or(config.listen);
+        config.store = self.store.unwrap_or(config.store);
+        Ok(config)
+    }
+}
+
+/// The API stays up meanwhile, so that the last runs can be watched and interrupted.
+async fn drain(scheduler: &Scheduler, grace: TimeSpan, signals: &mut Signals) -> Result<()> {
+    tracing::info!("shutting down; live runs have {grace} to end, or until a second signal");
+    let hurry = async {
+        signals.next().await;
+        scheduler.cut_off();
+        std::future::pending().await
+    };
+    tokio::select! {
+        result = scheduler.shut_down() => result?,
+        () = hurry => {}
+    }
+    tracing::info!("shut down");
+    Ok(())
+}
+
+fn operator_token(data_dir: &Path) -> Result<Token> {
+    if let Some(token) = variable(TOKEN_VARIABLE) {
+        return token.parse().map_err(|why| anyhow!("{TOKEN_VARIABLE}: {why}"));
+    }
+    let path = data_dir.join("operator.token");
+    let token = fs::create_dir_all(data_dir).and_then(|()| Token::in_file(&path));
+    token.with_context(|| format!("cannot use {}", path.display()))
+}
+
+/// How this machine reaches a server that is bound to `address`.
+fn local_url(mut address: SocketAddr) -> String {
+    if address.ip().is_unspecified() {
+        let is_v4 = address.is_ipv4();
+        address.set_ip(if is_v4 { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
+    }
+    format!("http://{address}")
+}

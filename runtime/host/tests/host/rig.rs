@@ -1,0 +1,141 @@
+use std::{
+    collections::VecDeque,
+    ops::Range,
+    sync::{Arc, mpsc},
+    time::{Duration, Instant},
+};
+
+use parking_lot::Mutex;
+use tickcell_host::{
+    Builder, ManualClock, Scheduler, Store, StoreError, Tenant,
+    model::{Document, Key, ManifestFile, Run, RunState, api::RunQuery},
+};
+use tickcell_store::{Backend, Direction, Redb, Table, Visit, Write};
+use tokio::sync::oneshot;
+
+/// What becomes of a commit.
+pub(crate) enum Commit {
+    Works,
+    Fails,
+    /// It is stored, though the caller is told that it failed.
+    SeemsToFail,
+    /// Says that it has begun, and waits until the other sender is dropped.
+    Hangs(oneshot::Sender<()>, mpsc::Receiver<()>),
+}
+
+/// Real redb, with a script for its next commits.
+struct Scripted(Redb, Arc<Mutex<VecDeque<Commit>>>);
+
+impl Backend for Scripted {
+    fn commit(&self, writes: &[Write]) -> Result<(), StoreError> {
+        let failure = Err(StoreError::Backend("scripted".into()));
+        let next = self.1.lock().pop_front();
+        match next.unwrap_or(Commit::Works) {
+            Commit::Works => self.0.commit(writes),
+            Commit::Fails => failure,
+            Commit::SeemsToFail => self.0.commit(writes).and(failure),
+            Commit::Hangs(begun, release) => {
+                begun.send(()).unwrap();
+                release.recv().ok();
+                self.0.commit(writes)
+            }
+        }
+    }
+
+    fn get(&self, table: Table, key: &[u8]) -> Result<Option<Vec<u8>>, StoreError> {
+        self.0.get(table, key)
+    }
+
+    fn scan(
+        &self,
+        table: Table,
+        keys: Range<&[u8]>,
+        to: Direction,
+        visit: &mut Visit,
+    ) -> Result<(), StoreError> {
+        self.0.scan(table, keys, to, visit)
+    }
+
+    fn reopen(&self) -> Result<(), StoreError> {
+        self.0.reopen()
+    }
+
+    fn close(&self) -> Result<(), StoreError> {
+        self.0.close()
+    }
+}
+
+pub(crate) struct Rig {
+    pub(crate) scheduler: Scheduler,
+    pub(crate) tenant: Tenant,
+    pub(crate) clock: ManualClock,
+    script: Arc<Mutex<VecDeque<Commit>>>,
+    _folder: tempfile::TempDir,
+}
+
+pub(crate) fn key(text: &str) -> Key {
+    text.parse().unwrap()
+}
+
+/// A manifest's entry for a job that runs the probe guest.
+pub(crate) fn probe(name: &str, lines: &str) -> String {
+    format!("[[job]]\nname = '{name}'\nmodule = 'probe.wasm'\n{lines}\n")
+}
+
+pub(crate) fn manifest(text: &str) -> ManifestFile {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/guests/jobs.toml");
+    ManifestFile::parse(Document::new(path, text)).unwrap()
+}
+
+/// Asks until there is an answer.
+pub(crate) async fn wait_for<T>(mut ask: impl AsyncFnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + Duration::from_secs(120);
+    loop {
+        if let Some(answer) = ask().await {
+            return answer;
+        }
+        assert!(Instant::now() < deadline, "gave up waiting");
+        tokio::time::sleep(Duration::from_millis(5)).await;
+    }
+}
+
+impl Rig {
+    /// It is 2027-01-04T00:00:00Z, a Monday.
+    pub(crate) async fn new(jobs: &str) -> Self {
+        Self::with(Scheduler::builder(), jobs).await
+    }
+
+    pub(crate) async fn with(builder: Builder, jobs: &str) -> Self {
+        let (folder, script) = (tempfile::tempdir().unwrap(), Arc::<Mutex<_>>::default());
+        let store =
+            Store::new(Scripted(Redb::open(folder.path()).unwrap(), script.clone())).unwrap();
+        let clock = ManualClock::new("2027-01-04T00:00:00Z".parse().unwrap());
+        let builder =
+            builder.store(store).compiled_dir(env!("CARGO_TARGET_TMPDIR")).clock(clock.clone());
+        let scheduler = builder.build().await.unwrap();
+        let tenant = scheduler.default_tenant();
+        tenant.apply_file(manifest(jobs)).await.unwrap();
+        scheduler.start();
+        Self { scheduler, tenant, clock, script, _folder: folder }
+    }
+
+    pub(crate) fn script(&self, commits: impl IntoIterator<Item = Commit>) {
+        self.script.lock().extend(commits);
+    }
+
+    /// Oldest first, once the job has that many runs and none is live.
+    pub(crate) async fn ended_runs(&self, job: &str, count: usize) -> Vec<Run> {
+        let query = RunQuery { job: Some(key(job)), limit: Some(1000), ..RunQuery::default() };
+        let have_ended = |runs: &Vec<Run>| {
+            runs.len() >= count && runs.iter().all(|run| run.state != RunState::Running)
+        };
+        let runs = wait_for(async || {
+            Some(self.tenant.runs(query.clone()).await.ok()?.items).filter(have_ended)
+        });
+        runs.await.into_iter().rev().collect()
+    }
+
+    pub(crate) async fn states(&self, job: &str, count: usize) -> Vec<String> {
+        self.ended_runs(job, count).await.iter().map(|run| run.state.to_string()).collect()
+    }
+}
