@@ -2,9 +2,13 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use anyhow::Result;
 use tickcell_client::ClientError;
-use tickcell_model::{FileError, ManifestFile, Refusal, Source, api};
+use tickcell_model::{
+    FileError, ManifestFile, Refusal, Source,
+    api::{self, ApplyOptions, IfExists, UploadQuery},
+};
 
 use crate::{
+    arguments::{Xml, word},
     connect::Remote,
     output::{Output, plural},
 };
@@ -13,38 +17,57 @@ const MAX_CHANGES_SHOWN: usize = 100;
 
 #[derive(clap::Args)]
 pub(crate) struct Apply {
-    /// The manifest
+    /// A manifest, or Quartz's job XML
     file: PathBuf,
     /// What its jobs record as their source, for a manifest that is applied from more than one
     /// place [default: its absolute path]
     #[arg(long, value_name = "NAME")]
     source: Option<String>,
+    /// Only say what would change
+    #[arg(long)]
+    dry_run: bool,
+    /// Delete what this source has declared before, and no longer does
+    #[arg(long)]
+    prune: bool,
+    /// Let that delete a job whose data has changed since it was declared
+    #[arg(long)]
+    force: bool,
+    /// What becomes of what exists already and differs [default: replace, or as the XML says]
+    #[arg(long, value_name = "replace|keep|fail", value_parser = word::<IfExists>)]
+    if_exists: Option<IfExists>,
+    #[command(flatten)]
+    xml: Xml,
 }
 
 impl Apply {
     pub(crate) async fn run(self, remote: &Remote, output: Output) -> Result<()> {
-        let mut file = ManifestFile::read(&self.file)?;
+        let mut file = self.xml.read(&self.file)?;
+        let Self { dry_run, prune, force, .. } = self;
         let client = remote.connect()?;
         let mut files = BTreeMap::new();
         for module in file.module_files() {
-            let hash = client.upload(file.read_module(&module)?).await;
+            let hash = client.upload(file.read_module(&module)?, UploadQuery { dry_run }).await;
             let hash =
                 hash.map_err(|error| in_file(error, |why| file.module_error(&module, why)))?;
             files.insert(module.written, hash);
         }
         let source =
             self.source.as_deref().map_or_else(|| ManifestFile::source(&self.file), Source::from);
-        let applied =
-            client.apply(&api::Apply::new(source, std::mem::take(&mut file.manifest), files)).await;
+        let if_exists = self.if_exists.unwrap_or(file.options.if_exists);
+        let options = ApplyOptions { dry_run, prune, force, if_exists, ..file.options.clone() };
+        let manifest = std::mem::take(&mut file.manifest);
+        let applied = client.apply(&api::Apply { source, manifest, files, options }).await;
         let applied = applied.map_err(|error| in_file(error, |why| file.apply_error(why)))?;
 
         output.show(&applied, |text| {
-            applied.changes.iter().take(MAX_CHANGES_SHOWN).for_each(|change| text.line(change));
-            if applied.changes.len() > MAX_CHANGES_SHOWN {
+            let shown = if dry_run { usize::MAX } else { MAX_CHANGES_SHOWN };
+            applied.changes.iter().take(shown).for_each(|change| text.line(change));
+            if applied.changes.len() > shown {
                 text.line("…");
             }
             let changes = plural(applied.changes.len(), "change");
-            text.line(format_args!("{changes}, {} unchanged", applied.unchanged));
+            let dry = if dry_run { "; this was a dry run, so nothing was applied" } else { "" };
+            text.line(format_args!("{changes}, {} unchanged{dry}", applied.unchanged));
         })
     }
 }

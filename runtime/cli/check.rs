@@ -2,19 +2,24 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use anyhow::Result;
 use serde::{Serialize, de::IgnoredAny};
-use tickcell_host::Tenant;
-use tickcell_model::{Document, ManifestFile};
+use tickcell_host::{Clock, Tenant, WasmPlugin};
+use tickcell_model::{Calendars, Document, FieldPath, ManifestFile, ModuleRef, Problems};
+use tickcell_quartz::Settings;
 
 use crate::{
-    config::{Config, PluginConfig},
-    exec::{scratch_scheduler, upload},
-    output::{Output, plural},
+    arguments::Xml,
+    config::Config,
+    exec::{scratch_builder, upload},
+    output::{Output, note, plural},
+    plugin_config::PluginKind,
 };
 
 #[derive(clap::Args)]
 pub(crate) struct Check {
-    /// A manifest, a server config or a .wasm file
+    /// A manifest, Quartz's job XML, a server config, quartz.properties or a .wasm file
     file: PathBuf,
+    #[command(flatten)]
+    xml: Xml,
 }
 
 #[derive(Default, Serialize)]
@@ -22,49 +27,96 @@ struct Checked {
     jobs: usize,
     triggers: usize,
     modules: usize,
+    /// Those of the files so far.
+    #[serde(skip)]
+    calendars: Calendars,
 }
 
 impl Check {
     pub(crate) async fn run(self, output: Output) -> Result<()> {
-        let tenant = scratch_scheduler().await?.default_tenant();
+        let tenant = scratch_builder().build().await?.default_tenant();
         let mut checked = Checked::default();
         if self.file.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("wasm")) {
             upload(&tenant, &self.file).await?;
             checked.modules = 1;
+        } else if self.is_config() {
+            checked.add_config(&tenant, Config::read(&self.file)?).await?;
         } else {
-            for file in manifests(Document::read(&self.file)?)? {
-                checked.add(&tenant, &file).await?;
-            }
+            let mapped: Vec<_> = self.xml.classes.iter().map(|(_, module)| module).collect();
+            checked.add(&tenant, &self.xml.read(&self.file)?, &mapped).await?;
         }
         output.show(&checked, |text| {
-            let Checked { jobs, triggers, modules } = checked;
+            let Checked { jobs, triggers, modules, .. } = checked;
             let parts =
                 [plural(jobs, "job"), plural(triggers, "trigger"), plural(modules, "module")];
             text.line(format_args!("{} is valid: {}", self.file.display(), parts.join(", ")));
         })
     }
+
+    fn is_config(&self) -> bool {
+        let keys = || Document::read(&self.file)?.parse::<BTreeMap<String, IgnoredAny>>();
+        let is_of_a_manifest = |key: &String| {
+            ["job", "trigger", "calendar"].iter().any(|table| key.to_lowercase().starts_with(table))
+        };
+        Settings::is_named(&self.file)
+            || self.file.ends_with("tickcell.toml")
+            || keys().is_ok_and(|keys| !keys.keys().any(is_of_a_manifest))
+    }
 }
 
 impl Checked {
-    async fn add(&mut self, tenant: &Tenant, file: &ManifestFile) -> Result<()> {
-        tenant.check_file(file).await?;
+    async fn add_config(&mut self, tenant: &Tenant, config: Config) -> Result<()> {
+        config.notes.iter().for_each(note);
+        config.store()?;
+        for plugin in config.plugins {
+            match plugin.kind {
+                PluginKind::JobInitializer(config) => {
+                    let mapped: Vec<_> = config.classes.values().collect();
+                    for path in config.files.iter().filter(|path| !config.does_without(path)) {
+                        let read = config.read(path)?;
+                        read.notes.iter().for_each(note);
+                        self.add(tenant, &read.file, &mapped).await?;
+                    }
+                }
+                PluginKind::Wasm(config) => {
+                    WasmPlugin::new(config)
+                        .check(tenant)
+                        .await
+                        .map_err(anyhow::Error::from_boxed)?;
+                    self.modules += 1;
+                }
+                PluginKind::HistoryLog(_) => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// `mapped` has the modules that classes were mapped to.
+    async fn add(
+        &mut self,
+        tenant: &Tenant,
+        file: &ManifestFile,
+        mapped: &[&ModuleRef],
+    ) -> Result<()> {
+        let explain = |problems| file.document.explain(&problems);
+        let schedules = file.declarations.schedules(&mut self.calendars, Clock::System.now());
+        self.triggers += schedules.map_err(explain)?.len();
+        // With no server to ask, only a module that was named on purpose is taken on trust.
+        let mut problems = Problems::default();
+        for (index, job) in
+            file.manifest.jobs.iter().enumerate().filter(|_| !file.document.is_toml())
+        {
+            if matches!(job.module, ModuleRef::Uploaded { .. }) && !mapped.contains(&&job.module) {
+                problems.add(
+                    FieldPath::of("job").join(index).join("module"),
+                    "it has no module; supply one",
+                );
+            }
+        }
+        problems.or(()).map_err(explain)?;
+        tenant.check_modules(file).await?;
         self.jobs += file.declarations.jobs.len();
-        self.triggers += file.declarations.jobs.iter().map(|job| job.triggers.len()).sum::<usize>();
         self.modules += file.module_files().len();
         Ok(())
     }
-}
-
-/// The document itself, or else, if it is a server config, the manifests that it loads.
-fn manifests(document: Document) -> Result<Vec<ManifestFile>> {
-    let keys: BTreeMap<String, IgnoredAny> = document.parse()?;
-    let is_config = document.path().ends_with("tickcell.toml")
-        || !keys.keys().any(|key| key.to_lowercase().starts_with("job"));
-    if !is_config {
-        return Ok(vec![ManifestFile::parse(document)?]);
-    }
-    let files = Config::parse(&document)?.plugins.into_iter().flat_map(|plugin| match plugin {
-        PluginConfig::JobInitializer(config) => config.files,
-    });
-    Ok(files.map(|path| ManifestFile::read(&path)).collect::<Result<_, _>>()?)
 }

@@ -1,4 +1,4 @@
-//! `tickcell.toml`. This is the one place that names the bundled plugins.
+//! `tickcell.toml`.
 
 use std::{
     net::{Ipv4Addr, SocketAddr, ToSocketAddrs},
@@ -10,25 +10,36 @@ use std::{
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use tickcell_host::{Builder, Scheduler};
-use tickcell_job_initializer::{self as job_initializer, JobInitializer};
-use tickcell_model::{
-    Document, FieldPath, FileError, Problem, TimeSpan, deserialize, did_you_mean,
-};
+use tickcell_model::{Document, FieldPath, FileError, JobDataMap, TimeSpan};
+use tickcell_quartz::Settings;
+
+use crate::{plugin_config::PluginConfig, quartz_config};
 
 const DEFAULT_PORT: u16 = 7420;
 
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Config {
+    pub(crate) name: String,
     pub(crate) listen: Listen,
     pub(crate) data_dir: PathBuf,
-    pub(crate) store: StoreKind,
-    max_running: NonZeroU32,
+    pub(crate) store: Option<StoreKind>,
+    pub(crate) max_running: NonZeroU32,
+    pub(crate) start_delay: TimeSpan,
+    pub(crate) standby: bool,
     pub(crate) shutdown_grace: TimeSpan,
+    /// Set in the context map of the tenant `default` at each start.
+    pub(crate) context: JobDataMap,
     #[serde(rename = "plugin")]
-    plugin_tables: Vec<Map<String, Value>>,
+    pub(crate) plugin_tables: Vec<Map<String, Value>>,
     #[serde(skip)]
     pub(crate) plugins: Vec<PluginConfig>,
+    /// Why the store that the file names cannot be used.
+    #[serde(skip)]
+    pub(crate) foreign_store: Option<FileError>,
+    /// What in the file has no effect.
+    #[serde(skip)]
+    pub(crate) notes: Vec<String>,
 }
 
 #[derive(Clone, Copy, Deserialize, clap::ValueEnum)]
@@ -44,27 +55,32 @@ pub(crate) enum StoreKind {
 #[serde(try_from = "String")]
 pub(crate) struct Listen(pub(crate) SocketAddr);
 
-#[derive(Clone)]
-pub(crate) enum PluginConfig {
-    JobInitializer(job_initializer::Config),
-}
-
 impl Default for Config {
     fn default() -> Self {
         Self {
+            name: Builder::DEFAULT_NAME.into(),
             listen: Listen((Ipv4Addr::LOCALHOST, DEFAULT_PORT).into()),
             data_dir: "tickcell-data".into(),
-            store: StoreKind::Redb,
+            store: None,
+            start_delay: TimeSpan::default(),
+            standby: false,
+            context: JobDataMap::default(),
             max_running: Builder::DEFAULT_MAX_RUNNING,
             shutdown_grace: Builder::DEFAULT_SHUTDOWN_GRACE.into(),
             plugin_tables: Vec::new(),
             plugins: Vec::new(),
+            foreign_store: None,
+            notes: Vec::new(),
         }
     }
 }
 
 impl Config {
-    pub(crate) fn parse(document: &Document) -> Result<Self, FileError> {
+    pub(crate) fn read(path: &Path) -> Result<Self, FileError> {
+        if Settings::is_named(path) {
+            return quartz_config::read(path);
+        }
+        let document = Document::read(path)?;
         let mut config: Self = document.parse()?;
         config.data_dir = document.resolve(&config.data_dir);
         for (index, table) in std::mem::take(&mut config.plugin_tables).into_iter().enumerate() {
@@ -76,34 +92,21 @@ impl Config {
         Ok(config)
     }
 
+    /// A database of Quartz's is replaced only by a store that was chosen on purpose.
+    pub(crate) fn store(&self) -> Result<StoreKind, FileError> {
+        match (self.store, &self.foreign_store) {
+            (None, Some(error)) => Err(error.clone()),
+            (store, _) => Ok(store.unwrap_or(StoreKind::Redb)),
+        }
+    }
+
     /// A scheduler with these settings and plugins, but with no store yet.
     pub(crate) fn builder(&self) -> Builder {
         let builder = Scheduler::builder()
+            .name(&self.name)
             .max_running(self.max_running)
             .shutdown_grace(self.shutdown_grace.duration());
-        self.plugins.iter().cloned().fold(builder, |builder, plugin| match plugin {
-            PluginConfig::JobInitializer(config) => builder.plugin(JobInitializer::new(config)),
-        })
-    }
-}
-
-impl PluginConfig {
-    const NAMES: [&str; 1] = [JobInitializer::NAME];
-
-    fn parse(mut table: Map<String, Value>, folder: &Path) -> Result<Self, Problem> {
-        let name = table.remove("use");
-        let remedy = format!("set use to one of: {}", Self::NAMES.join(", "));
-        match name.as_ref().and_then(Value::as_str) {
-            Some(JobInitializer::NAME) => {
-                let config: job_initializer::Config = deserialize(table)?;
-                Ok(Self::JobInitializer(config.relative_to(folder)))
-            }
-            Some(other) => {
-                let hint = did_you_mean(other, Self::NAMES.into_iter(), &remedy);
-                Err(FieldPath::of("use").problem(format!("no plugin is named {other:?}; {hint}")))
-            }
-            None => Err(FieldPath::of("use").problem(format!("no plugin is named; {remedy}"))),
-        }
+        self.plugins.iter().cloned().fold(builder, |builder, plugin| plugin.add_to(builder))
     }
 }
 

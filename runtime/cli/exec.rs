@@ -12,14 +12,14 @@ use std::{
 use anyhow::{Context, Result, anyhow};
 use etcetera::BaseStrategy;
 use serde::Serialize;
-use tickcell_host::{Scheduler, Tenant};
+use tickcell_host::{Builder, Scheduler, Tenant};
 use tickcell_model::{
-    CodeHash, Fuel, JobDataMap, JobSpec, Key, Limits, Manifest, ModuleRef, Run, RunId, Size,
+    CodeHash, Fuel, Grant, JobDataMap, JobSpec, Key, Limits, Manifest, ModuleRef, Run, RunId, Size,
     Stdout, TimeSpan, api::Apply, printable, read_module,
 };
 
 use crate::{
-    arguments::{Data, assignment},
+    arguments::{Data, assignment, word},
     output::Output,
     run::{describe, exit_status},
     signals::Signals,
@@ -35,7 +35,7 @@ pub(crate) struct Exec {
     #[command(flatten)]
     data: Data,
     /// What a WASI command's stdout is
-    #[arg(long, value_name = "log|reply", default_value = "log", value_parser = stdout)]
+    #[arg(long, value_name = "log|reply", default_value = "log", value_parser = word::<Stdout>)]
     stdout: Stdout,
     /// The limit on fuel, of which a Wasm instruction takes about one
     #[arg(long, value_name = "N", default_value_t = Limits::default().fuel)]
@@ -49,6 +49,9 @@ pub(crate) struct Exec {
     /// An environment variable for the guest
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
     env: Vec<(String, String)>,
+    /// What it may ask of its scheduler, which holds no other job
+    #[arg(long, value_name = "read,write", value_delimiter = ',', value_parser = word::<Grant>)]
+    scheduler: Vec<Grant>,
     /// The guest's arguments
     #[arg(last = true)]
     args: Vec<String>,
@@ -64,7 +67,7 @@ struct Executed {
 
 impl Exec {
     pub(crate) async fn run(self, output: Output) -> Result<()> {
-        let scheduler = scratch_scheduler().await?;
+        let scheduler = scratch_builder().build().await?;
         let tenant = scheduler.default_tenant();
         let hash = upload(&tenant, &self.file).await?;
 
@@ -78,10 +81,11 @@ impl Exec {
             stdout: self.stdout,
             env: self.env.into_iter().collect(),
             args: self.args,
+            scheduler: self.scheduler.into_iter().collect(),
             ..JobSpec::new(module.name().clone(), module)
         };
         let key = Key::new(&job.group, &job.name);
-        let manifest = Manifest { jobs: vec![job] };
+        let manifest = Manifest { jobs: vec![job], ..Manifest::default() };
         let applied = tenant.apply(Apply::new("exec".into(), manifest, files)).await;
         applied.map_err(|refusal| {
             anyhow!(refusal.to_string().replace("/job/0/", "").replace("limits/", "--"))
@@ -99,12 +103,12 @@ impl Exec {
 }
 
 /// A scheduler in memory. Only compiled code outlasts it, in the user's cache folder.
-pub(crate) async fn scratch_scheduler() -> Result<Scheduler> {
+pub(crate) fn scratch_builder() -> Builder {
     let mut builder = Scheduler::builder().max_running(NonZeroU32::MIN);
     if let Ok(base) = etcetera::choose_base_strategy() {
         builder = builder.compiled_dir(base.cache_dir().join("tickcell").join("compiled"));
     }
-    Ok(builder.build().await?)
+    builder
 }
 
 pub(crate) async fn upload(tenant: &Tenant, file: &Path) -> Result<CodeHash> {
@@ -131,8 +135,4 @@ async fn watch(tenant: &Tenant, job: &Key) -> Result<Run> {
             return Ok(run);
         }
     }
-}
-
-fn stdout(text: &str) -> Result<Stdout, String> {
-    tickcell_model::deserialize(serde_json::json!(text)).map_err(|problem| problem.message)
 }

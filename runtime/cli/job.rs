@@ -1,26 +1,22 @@
 use anyhow::Result;
 use serde_json::json;
-use tickcell_client::Client;
 use tickcell_model::{
-    Key, Limits, Value,
-    api::{JobDetail, JobSummary, KeyQuery, MAX_PAGE_SIZE},
+    Key, Limits,
+    api::{JobDetail, JobSummary, Pausable},
 };
 
 use crate::{
-    arguments::{Data, data_entry},
+    arguments::{Data, Edits, Listing},
     connect::Remote,
     output::{Output, Text, counts, optional},
-    run,
+    pausing::Which,
+    run, trigger,
 };
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     /// List the jobs, in the order of their keys
-    List {
-        /// List no more than this many
-        #[arg(long, value_name = "N")]
-        limit: Option<usize>,
-    },
+    List(Listing),
     /// Show a job's settings, data, triggers and lifetime counts
     Show(Job),
     /// Fire a job now. Data that is given overlays the job's, and is not stored
@@ -33,22 +29,18 @@ pub(crate) enum Command {
         #[command(flatten)]
         data: Data,
     },
-    /// Hold all of a job's triggers. Its live runs go on
-    Pause(Job),
+    /// Hold all of a job's triggers and retries. Its live runs go on
+    Pause(Which),
     /// End a pause. Nothing fires for the times that it covered, except a one-shot
-    Resume(Job),
-    /// Interrupt a job's live runs
+    Resume(Which),
+    /// Interrupt a job's live runs, and end its firings that wait
     Interrupt(Job),
     /// Show a job's data, or change it
     Data {
         #[command(flatten)]
         job: Job,
-        /// Set a key. The value is read as JSON if it is that, and otherwise as text
-        #[arg(long, value_name = "KEY=VALUE", value_parser = data_entry)]
-        set: Vec<(String, Value)>,
-        /// Remove a key
-        #[arg(long, value_name = "KEY")]
-        unset: Vec<String>,
+        #[command(flatten)]
+        edits: Edits,
     },
     /// Delete a job with its triggers and its data, and end its runs
     Delete(Job),
@@ -64,8 +56,9 @@ impl Command {
     pub(crate) async fn run(self, remote: &Remote, output: Output) -> Result<()> {
         let client = remote.connect()?;
         match self {
-            Self::List { limit } => {
-                let jobs = list(&client, limit.unwrap_or(usize::MAX)).await?;
+            Self::List(listing) => {
+                let (query, limit) = listing.into_query();
+                let jobs = client.jobs(query, limit).await?;
                 output.show(&jobs, |text| table(text, &jobs))
             }
             Self::Show(Job { key }) => {
@@ -83,44 +76,21 @@ impl Command {
                     text.line(format!("fired {key}, as firing {}", fired.firing))
                 })
             }
-            Self::Pause(Job { key }) => {
-                output.show(&client.pause(&key).await?, |text| text.line(format!("paused {key}")))
-            }
-            Self::Resume(Job { key }) => {
-                output.show(&client.resume(&key).await?, |text| text.line(format!("resumed {key}")))
-            }
+            Self::Pause(which) => which.set_paused(&client, Pausable::Job, true, output).await,
+            Self::Resume(which) => which.set_paused(&client, Pausable::Job, false, output).await,
             Self::Interrupt(Job { key }) => {
                 run::show_interrupted(&client.interrupt_job(&key).await?, output)
             }
-            Self::Data { job: Job { key }, set, unset } => {
-                let edits = unset.into_iter().map(|key| (key, Value::Null)).chain(set).collect();
-                let data = if serde_json::Map::is_empty(&edits) {
-                    client.job_data(&key).await?
-                } else {
-                    client.edit_data(&key, &edits).await?
-                };
-                output.show(&data, |text| {
-                    data.iter().for_each(|(key, value)| text.row(&[key, value]))
-                })
-            }
+            Self::Data { job: Job { key }, edits } => output.show_map(&match edits.into_map() {
+                Some(edits) => client.edit_data(&key, &edits).await?,
+                None => client.job_data(&key).await?,
+            }),
             Self::Delete(Job { key }) => {
                 client.delete_job(&key).await?;
-                output.show(&json!({ "deleted": key }), |text| text.line(format!("deleted {key}")))
+                output.done("deleted", &key)
             }
         }
     }
-}
-
-async fn list(client: &Client, limit: usize) -> Result<Vec<JobSummary>> {
-    let (mut jobs, mut query) = (Vec::new(), KeyQuery::default());
-    while jobs.len() < limit {
-        query.limit = Some(MAX_PAGE_SIZE.min(limit - jobs.len()));
-        let page = client.jobs(&query).await?;
-        jobs.extend(page.items);
-        let Some(cursor) = page.next else { break };
-        query.cursor = Some(cursor);
-    }
-    Ok(jobs)
 }
 
 fn state(job: &JobSummary) -> String {
@@ -156,17 +126,14 @@ fn describe(text: &mut Text, job: &JobDetail) {
     text.field("source", &job.source);
     text.field("state", state(&job.summary));
     text.field("limits", format!("{fuel} fuel, {memory}, {timeout}"));
+    text.fields(&job.spec, &["name", "group", "description", "module", "limits", "data"]);
     text.field("data", json!(job.data));
     text.field("runs", counts(&job.summary.runs));
     if job.triggers.is_empty() {
         return;
     }
     text.line("");
-    text.row(&[&"TRIGGER", &"SCHEDULE", &"STATE", &"NEXT FIRE"]);
-    for trigger in &job.triggers {
-        let next = optional(trigger.next_fire);
-        text.row(&[&trigger.key, &trigger.spec.schedule_text(), &trigger.state, &next]);
-    }
+    trigger::table(text, &job.triggers);
     if job.triggers_next.is_some() {
         text.line("…");
     }

@@ -2,18 +2,26 @@
 
 mod apply;
 mod arguments;
+mod calendar;
 mod check;
 mod config;
 mod connect;
+mod events;
 mod exec;
+mod import;
 mod job;
+mod life_cycle;
 mod local_server;
 mod next;
 mod output;
+mod pausing;
+mod plugin_config;
+mod quartz_config;
 mod run;
 mod serve;
 mod signals;
-mod status;
+mod tenant;
+mod trigger;
 
 use std::{io, process::ExitCode};
 
@@ -44,18 +52,31 @@ enum Command {
     Exec(exec::Exec),
     /// Show when a cron expression, or each trigger of a manifest, fires next
     Next(next::Next),
-    /// Check a manifest with its modules, a server config, or a Wasm file
+    /// Check a manifest or Quartz's job XML with its modules, a server config, or a Wasm file
     Check(check::Check),
-    /// Upload a manifest's modules, and create or update its jobs
+    /// Print another scheduler's jobs as a manifest
+    #[command(subcommand)]
+    Import(import::Command),
+    /// Upload the modules of a manifest or of Quartz's job XML, and create or update its jobs
     Apply(apply::Apply),
-    /// Count the jobs, triggers and runs
-    Status,
     /// Look at jobs, and tell them what to do
     #[command(subcommand)]
     Job(job::Command),
-    /// Look at runs and their logs, and interrupt them
+    /// Look at triggers, add them, and tell them what to do
+    #[command(subcommand)]
+    Trigger(trigger::Command),
+    /// Look at runs and their logs, and interrupt or retry them
     #[command(subcommand)]
     Run(run::Command),
+    /// Look at calendars, and add or delete them
+    #[command(subcommand)]
+    Calendar(calendar::Command),
+    /// Print events as they happen
+    Events(events::Events),
+    #[command(flatten)]
+    Tenant(tenant::Command),
+    #[command(flatten)]
+    LifeCycle(life_cycle::Command),
 }
 
 #[tokio::main]
@@ -67,7 +88,12 @@ async fn main() -> ExitCode {
         Command::Next(next) => next.run(output),
         Command::Check(check) => check.run(output).await,
         Command::Apply(apply) => apply.run(&remote, output).await,
-        Command::Status => status::run(&remote, output).await,
+        Command::Import(command) => command.run(output),
+        Command::Events(events) => events.run(&remote, output).await,
+        Command::Trigger(command) => command.run(&remote, output).await,
+        Command::Calendar(command) => command.run(&remote, output).await,
+        Command::Tenant(command) => command.run(&remote, output).await,
+        Command::LifeCycle(command) => command.run(&remote, output).await,
         Command::Job(command) => command.run(&remote, output).await,
         Command::Run(command) => command.run(&remote, output).await,
     };

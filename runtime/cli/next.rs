@@ -2,20 +2,23 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use anyhow::Result;
 use tickcell_host::Clock;
-use tickcell_model::{Cron, DstGap, ManifestFile, Rule, Schedule, Timestamp, WrittenTime, Zone};
+use tickcell_model::{
+    Calendars, Cron, DeclaredTrigger, DstGap, Rule, Schedule, Timestamp, WrittenTime, Zone,
+};
+use tickcell_quartz::parse_zone;
 
-use crate::output::Output;
+use crate::{arguments::Xml, output::Output};
 
 #[derive(clap::Args)]
 pub(crate) struct Next {
     /// A cron expression, in quotes
     #[arg(required_unless_present = "file", allow_hyphen_values = true)]
     cron: Option<String>,
-    /// The zone of the expression [default: UTC]
+    /// The zone of the expression [default: UTC], or of Quartz's XML [default: this machine's]
     #[arg(long)]
     zone: Option<String>,
-    /// A manifest, in place of an expression. Its modules are not opened
-    #[arg(long, conflicts_with_all = ["cron", "zone"])]
+    /// A manifest or Quartz's XML, in place of an expression. Its modules are not opened
+    #[arg(long, conflicts_with = "cron")]
     file: Option<PathBuf>,
     /// Show the times strictly after this one [default: now]
     #[arg(long, value_name = "TIME")]
@@ -28,7 +31,9 @@ pub(crate) struct Next {
 
 impl Next {
     pub(crate) fn run(self, output: Output) -> Result<()> {
-        let zone = self.zone.as_deref().map_or(Ok(Zone::UTC), str::parse)?;
+        let given_zone =
+            self.zone.as_deref().map(parse_zone).transpose().map_err(anyhow::Error::msg)?;
+        let zone = given_zone.clone().unwrap_or(Zone::UTC);
         let after =
             self.after.map_or_else(|| Clock::System.now(), |after| after.first_instant(&zone));
         let times = |schedule: &Schedule| -> Vec<Timestamp> {
@@ -41,13 +46,17 @@ impl Next {
             return output
                 .show(&times, |text| lines(&times, &zone).iter().for_each(|line| text.line(line)));
         };
-        let file = ManifestFile::read(path)?;
-        let triggers = || file.declarations.jobs.iter().flat_map(|job| &job.triggers);
+        let file = Xml { zone: given_zone, classes: Vec::new() }.read(path)?;
+        let schedules = file.declarations.schedules(&mut Calendars::new(), after);
+        let schedules = schedules.map_err(|problems| file.document.explain(&problems))?;
         let by_key: BTreeMap<_, _> =
-            triggers().map(|(key, _, schedule)| (key, times(schedule))).collect();
+            schedules.iter().map(|(trigger, schedule)| (&trigger.key, times(schedule))).collect();
         output.show(&by_key, |text| {
-            for (key, spec, _) in triggers() {
-                text.field(key.as_str(), lines(&by_key[key], &spec.zone()).join("\n"));
+            for (DeclaredTrigger { key, spec, .. }, _) in &schedules {
+                match spec.after {
+                    Some(_) => text.field(key.as_str(), spec.schedule_text()),
+                    None => text.field(key.as_str(), lines(&by_key[key], &spec.zone()).join("\n")),
+                }
             }
         })
     }

@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
 use tabwriter::TabWriter;
-use tickcell_model::{RunCounts, printable};
+use tickcell_model::{JobDataMap, RunCounts, printable};
 
 #[derive(Clone, Copy, clap::Args)]
 pub(crate) struct Output {
@@ -43,6 +43,23 @@ impl Output {
         Ok(aligned.flush()?)
     }
 
+    /// Prints a document as it is, or else `value` as JSON.
+    pub(crate) fn show_document<T: Serialize>(self, value: &T, document: &str) -> Result<()> {
+        if self.json {
+            return self.show(value, |_| {});
+        }
+        Ok(io::stdout().write_all(document.as_bytes())?)
+    }
+
+    pub(crate) fn show_map(self, map: &JobDataMap) -> Result<()> {
+        self.show(map, |text| map.iter().for_each(|(key, value)| text.row(&[key, value])))
+    }
+
+    /// For a command that has nothing to return, such as `deleted DEFAULT/report`.
+    pub(crate) fn done(self, deed: &str, key: &(impl Display + Serialize)) -> Result<()> {
+        self.show(&json!({ deed: key }), |text| text.line(format_args!("{deed} {key}")))
+    }
+
     pub(crate) fn error(self, error: &anyhow::Error) {
         if error.is::<AlreadyShown>() {
             return;
@@ -69,12 +86,27 @@ impl Text {
         self.row(&[&line]);
     }
 
+    /// Each key of a manifest's table, but those that are shown otherwise.
+    pub(crate) fn fields(&mut self, table: &impl Serialize, but: &[&str]) {
+        let table = json!(table);
+        for (key, value) in
+            table.as_object().into_iter().flatten().filter(|(key, _)| !but.contains(&key.as_str()))
+        {
+            self.field(key, value.as_str().map_or_else(|| value.to_string(), String::from));
+        }
+    }
+
     /// A label and its value, which may have several lines, or none.
     pub(crate) fn field(&mut self, label: &str, value: impl Display) {
         for (index, line) in value.to_string().lines().enumerate() {
             self.row(&[&if index == 0 { label } else { "" }, &line]);
         }
     }
+}
+
+/// Says something on stderr, beside the command's own output.
+pub(crate) fn note(text: impl Display) {
+    writeln!(io::stderr(), "note: {}", printable(&text.to_string())).ok();
 }
 
 /// The value, or nothing.

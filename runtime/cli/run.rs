@@ -34,6 +34,8 @@ pub(crate) enum Command {
     Logs { id: RunId },
     /// Interrupt a live run
     Interrupt { id: RunId },
+    /// Give the firing of a run that did not succeed one more attempt
+    Retry { id: RunId },
 }
 
 impl Command {
@@ -54,6 +56,12 @@ impl Command {
                 output.show(&lines, |text| lines.iter().for_each(|line| text.line(log_text(line))))
             }
             Self::Interrupt { id } => show_interrupted(&client.interrupt_run(id).await?, output),
+            Self::Retry { id } => {
+                let fired = client.retry(id).await?;
+                output.show(&fired, |text| {
+                    text.line(format!("retrying firing {} of {}", fired.firing, fired.job))
+                })
+            }
         }
     }
 }
@@ -89,6 +97,8 @@ pub(crate) fn describe(text: &mut Text, run: &Run, limits: Option<Limits>) {
     text.field("module", &run.module);
     let recovering = if run.recovering { ", recovering" } else { "" };
     text.field("firing", format!("{}, attempt {}{recovering}", run.firing, run.attempt));
+    let parent = run.parent.as_ref().map(|parent| format!("{} ({})", parent.job, parent.outcome));
+    text.field("after", optional(parent));
     text.field("state", run.state);
     text.field("scheduled", run.scheduled_at);
     text.field(
@@ -110,7 +120,7 @@ pub(crate) fn describe(text: &mut Text, run: &Run, limits: Option<Limits>) {
 }
 
 fn took(run: &Run) -> Option<String> {
-    Some(format!("{:.1?}", run.finished_at?.since(run.started_at?)))
+    Some(format!("{:.1?}", run.took()?))
 }
 
 fn table(text: &mut Text, runs: &[Run]) {

@@ -6,11 +6,11 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow};
 use axum::serve::ListenerExt;
 use serde_json::json;
 use tickcell_host::{Scheduler, Store};
-use tickcell_model::{Document, TimeSpan};
+use tickcell_model::TimeSpan;
 use tickcell_server::Token;
 use tokio::{net::TcpListener, sync::oneshot};
 
@@ -29,7 +29,7 @@ const LAST_ANSWERS: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
 pub(crate) struct Serve {
-    /// The config file [default: tickcell.toml, if there is one]
+    /// The config file, which may be a quartz.properties [default: tickcell.toml, if there is one]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// The folder for the store, compiled code and the operator's token [default: tickcell-data]
@@ -51,8 +51,10 @@ impl Serve {
         let is_terminal = io::stderr().is_terminal();
         tracing_subscriber::fmt().with_writer(log).with_ansi(is_terminal).with_target(false).init();
 
+        config.notes.iter().for_each(|note| tracing::warn!("{note}"));
+
         // The folder comes before the port, as it is the better reason to refuse a second server.
-        let store = match config.store {
+        let store = match config.store()? {
             StoreKind::Redb => Store::open(&config.data_dir)?,
             StoreKind::Memory => Store::in_memory()?,
         };
@@ -65,7 +67,13 @@ impl Serve {
 
         let mut signals = Signals::new()?;
         let scheduler = config.builder().data_dir(&config.data_dir).store(store).build().await?;
-        scheduler.start();
+        let context: Vec<_> = config.context.iter().map(|(k, v)| (k.clone(), v.clone())).collect();
+        scheduler.default_tenant().edit_context(context).await?;
+        if config.standby {
+            tracing::info!("in standby, so nothing fires until `tickcell start`");
+        } else {
+            scheduler.start_after(config.start_delay.duration());
+        }
 
         let card = Card {
             url: url.clone(),
@@ -87,7 +95,7 @@ impl Serve {
 
         tokio::select! {
             () = signals.next() => {}
-            () = scheduler.stopped() => bail!("the scheduler has stopped; see the log above"),
+            () = scheduler.stopping() => {}
         }
         let drained = drain(&scheduler, config.shutdown_grace, &mut signals).await;
         drop(close);
@@ -98,12 +106,12 @@ impl Serve {
     fn config(self) -> Result<Config> {
         let default = || Some(PathBuf::from(DEFAULT_CONFIG)).filter(|path| path.exists());
         let mut config = match self.config.or_else(default) {
-            Some(path) => Config::parse(&Document::read(&path)?)?,
+            Some(path) => Config::read(&path)?,
             None => Config::default(),
         };
         config.data_dir = self.data_dir.unwrap_or(config.data_dir);
         config.listen = self.listen.unwrap_or(config.listen);
-        config.store = self.store.unwrap_or(config.store);
+        config.store = self.store.or(config.store);
         Ok(config)
     }
 }

@@ -30,8 +30,12 @@ fn a_job_is_applied_fired_edited_paused_and_deleted() {
     );
     assert_eq!(folder.json(&format!("job data {job} --unset note"))["note"], json!(null));
 
-    assert_eq!(folder.json(&format!("job pause {job}"))["triggers"][0]["state"], "paused");
-    let trigger = folder.json(&format!("job resume {job}"))["triggers"][0].take();
+    let trigger_after = |verb| {
+        folder.text(&format!("job {verb} {job}"));
+        folder.json(&format!("job show {job}"))["triggers"][0].take()
+    };
+    assert_eq!(trigger_after("pause")["state"], "paused");
+    let trigger = trigger_after("resume");
     assert_eq!(
         (&trigger["state"], &trigger["next_fire"]),
         (&json!("scheduled"), &json!("2098-12-31T16:00:00Z"))

@@ -1,6 +1,10 @@
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
-use crate::bindings::tickcell::job::context;
+use crate::{
+    Outcome, Value,
+    bindings::tickcell::job::context,
+    value::{json, system_time},
+};
 
 /// Why, and for when, this run takes place.
 #[derive(Clone, Debug)]
@@ -53,7 +57,20 @@ impl Context {
     }
 }
 
-/// WASI's clock has no time before 1970.
-pub(crate) fn system_time(micros: i64) -> SystemTime {
-    SystemTime::UNIX_EPOCH + Duration::from_micros(micros.try_into().unwrap_or(0))
+/// The firing whose end set off this one, through an `after` trigger.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Parent {
+    pub job: String,
+    pub firing_id: String,
+    pub outcome: Outcome,
+    pub result: Value,
+    pub error: Option<String>,
+}
+
+impl Parent {
+    pub(crate) fn current() -> Option<Self> {
+        let context::ParentFiring { job, firing_id, outcome, result, error } = context::parent()?;
+        Some(Self { job, firing_id, outcome, result: json(result), error })
+    }
 }

@@ -36,7 +36,7 @@ impl JobDataMap {
     }
 
     pub fn all(&self) -> Result<BTreeMap<String, Value>> {
-        data::all().into_iter().map(|(key, value)| Ok((key, value::decode(value)?))).collect()
+        Ok(value::decode_entries(data::all())?)
     }
 
     /// Stores the changes so far. They stay, however the run ends.

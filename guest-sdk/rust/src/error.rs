@@ -1,6 +1,9 @@
-use std::fmt;
+use std::{fmt, time::Duration};
 
-use crate::bindings::{exports::tickcell::job::handler::Failure, tickcell::job::types};
+use crate::bindings::{
+    exports::tickcell::job::handler::{Failure, Instruction},
+    tickcell::job::types,
+};
 
 pub type Result<T = (), E = Error> = std::result::Result<T, E>;
 
@@ -8,11 +11,40 @@ pub type Result<T = (), E = Error> = std::result::Result<T, E>;
 #[derive(Debug)]
 pub struct Error {
     message: String,
+    instruction: Option<Instruction>,
 }
 
 impl Error {
     pub fn new(message: impl fmt::Display) -> Self {
-        Self { message: format!("{message:#}") }
+        Self { message: format!("{message:#}"), instruction: None }
+    }
+
+    /// Asks to run again at once. That uses no attempt, and is granted 100 times for one firing.
+    pub fn refire_now(self) -> Self {
+        self.asking(Instruction::RefireNow)
+    }
+
+    /// Asks for another attempt after `delay`, in place of the job's back-off.
+    pub fn retry_after(self, delay: Duration) -> Self {
+        self.asking(Instruction::RetryAfter(delay.as_millis().try_into().unwrap_or(u64::MAX)))
+    }
+
+    pub fn no_retry(self) -> Self {
+        self.asking(Instruction::NoRetry)
+    }
+
+    /// Asks that the trigger which fired never fires again.
+    pub fn unschedule_trigger(self) -> Self {
+        self.asking(Instruction::UnscheduleTrigger)
+    }
+
+    /// Asks that none of the job's triggers fires again.
+    pub fn unschedule_all(self) -> Self {
+        self.asking(Instruction::UnscheduleAll)
+    }
+
+    fn asking(self, instruction: Instruction) -> Self {
+        Self { instruction: Some(instruction), ..self }
     }
 
     /// The contract's errors print as their `Debug` form, which is not for people.
@@ -23,7 +55,7 @@ impl Error {
     }
 
     pub(crate) fn into_failure(self) -> Failure {
-        Failure { message: self.message, stack: None, instruction: None }
+        Failure { message: self.message, stack: None, instruction: self.instruction }
     }
 }
 

@@ -1,8 +1,9 @@
-use std::fmt::Display;
+use std::{collections::BTreeMap, fmt::Display};
 
 use crate::{
-    Context, JobDataMap, Level,
-    bindings::tickcell::job::{control, report},
+    Context, JobDataMap, Level, Parent, Result, Scheduler, Value,
+    bindings::tickcell::job::{context, control, report},
+    value,
 };
 
 /// A run's way to its scheduler.
@@ -15,6 +16,19 @@ impl Job {
 
     pub fn context(&self) -> Context {
         Context::current()
+    }
+
+    pub fn parent(&self) -> Option<Parent> {
+        Parent::current()
+    }
+
+    /// The map that all of the tenant's jobs can read.
+    pub fn tenant_context(&self) -> Result<BTreeMap<String, Value>> {
+        Ok(value::decode_entries(context::tenant_context())?)
+    }
+
+    pub fn scheduler(&self) -> Scheduler {
+        Scheduler(())
     }
 
     pub fn log(&self, level: Level, message: impl Display) {

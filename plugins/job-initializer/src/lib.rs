@@ -1,50 +1,21 @@
-//! Applies manifests when the scheduler starts, and again whenever one of them, or a Wasm file
-//! that it names, has changed. A file that is missing or broken changes nothing.
+//! Applies manifests and Quartz's job XML when the scheduler starts, and again whenever one of
+//! them, or a Wasm file that it names, has changed. A missing or broken file changes nothing.
 //!
 //! Make a [`JobInitializer`] from its [`Config`], and add it to a scheduler as a plugin.
 
+mod config;
 mod watched;
 
-use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+pub use config::Config;
 use parking_lot::Mutex;
-use serde::Deserialize;
-use tickcell_host::{
-    Plugin, PluginError, Scheduler, async_trait,
-    model::{Name, TimeSpan},
-};
+use tickcell_host::{Interests, Plugin, PluginError, Scheduler, async_trait};
 use tokio::task::JoinHandle;
 use watched::Watched;
 
-#[derive(Clone, Debug, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Config {
-    pub files: Vec<PathBuf>,
-    pub tenant: Name,
-    /// Zero reads the files only at the start.
-    pub scan_interval: TimeSpan,
-}
-
-impl Default for Config {
-    fn default() -> Self {
-        Self {
-            files: vec!["jobs.toml".into()],
-            tenant: Name::DEFAULT_TENANT,
-            scan_interval: TimeSpan::from_secs(5),
-        }
-    }
-}
-
-impl Config {
-    /// Makes the files' paths start from `folder`.
-    pub fn relative_to(mut self, folder: &Path) -> Self {
-        self.files = self.files.iter().map(|file| folder.join(file)).collect();
-        self
-    }
-}
-
 pub struct JobInitializer {
-    config: Config,
+    config: Arc<Config>,
     scanner: Mutex<Option<JoinHandle<()>>>,
 }
 
@@ -52,17 +23,13 @@ impl JobInitializer {
     pub const NAME: &str = "job-initializer";
 
     pub fn new(config: Config) -> Self {
-        Self { config, scanner: Mutex::default() }
+        Self { config: Arc::new(config), scanner: Mutex::default() }
     }
 
     fn watch(&self, scheduler: &Scheduler) -> Result<Vec<Watched>, PluginError> {
         let tenant = scheduler.tenant(&self.config.tenant)?;
-        Ok(self
-            .config
-            .files
-            .iter()
-            .map(|path| Watched::new(tenant.clone(), path.clone()))
-            .collect())
+        let watch = |path: &_| Watched::new(tenant.clone(), self.config.clone(), path);
+        Ok(self.config.files.iter().map(|path| watch(path)).collect())
     }
 }
 
@@ -72,12 +39,24 @@ impl Plugin for JobInitializer {
         Self::NAME
     }
 
-    /// Checks every file before any is applied. A fault in one that has jobs in the store does
-    /// not stop the start: a bad edit must not keep those from running after a restart.
+    fn interests(&self) -> Interests {
+        Interests::none()
+    }
+
+    /// Tries every file before any is applied. A fault in one that has jobs in the store does not
+    /// stop the start: a bad edit must not keep those from running after a restart.
     async fn initialize(&self, scheduler: &Scheduler) -> Result<(), PluginError> {
+        let mut files = Vec::new();
         for file in self.watch(scheduler)? {
-            if !file.has_jobs().await? {
-                file.check().await?;
+            files.push((file.is_needed().await?, file));
+        }
+        if files.iter().any(|(is_needed, _)| *is_needed) {
+            let mut rehearsal = scheduler.tenant(&self.config.tenant)?.rehearse().await?;
+            for (is_needed, file) in files {
+                match async { rehearsal.apply_file(file.read().await?.file).await }.await {
+                    Err(error) if is_needed => return Err(error.into()),
+                    _ => {}
+                }
             }
         }
         Ok(())
@@ -87,7 +66,7 @@ impl Plugin for JobInitializer {
         let mut files = self.watch(scheduler)?;
         for file in &mut files {
             match file.apply().await {
-                Err(error) if file.has_jobs().await? => file.report(error),
+                Err(error) if !file.is_needed().await? => file.report(error),
                 result => result?,
             }
         }

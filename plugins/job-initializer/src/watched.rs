@@ -1,16 +1,20 @@
-//! One manifest, and the state of the files from which it was last applied.
+//! One file of jobs, and the state of the files from which it was last applied.
 
 use std::{
     collections::HashSet,
     fs,
     path::{Path, PathBuf},
+    sync::Arc,
     time::{Duration, SystemTime},
 };
 
 use tickcell_host::{
-    PluginError, Tenant,
+    Tenant,
     model::{FileError, Key, ManifestFile, Refusal, printable},
 };
+use tickcell_quartz::JobFile;
+
+use crate::Config;
 
 /// A file that is half written can be a valid manifest with fewer triggers, so a change has to
 /// have stood for this long.
@@ -19,6 +23,7 @@ const MAX_CHANGES_LOGGED: usize = 20;
 
 pub(crate) struct Watched {
     tenant: Tenant,
+    config: Arc<Config>,
     path: PathBuf,
     /// The manifest and its Wasm files, as they were just before they were last read.
     stamps: Vec<(PathBuf, Stamp)>,
@@ -37,16 +42,20 @@ fn stamp(path: &Path) -> Stamp {
 }
 
 impl Watched {
-    pub(crate) fn new(tenant: Tenant, path: PathBuf) -> Self {
-        Self { tenant, path, stamps: Vec::new(), retry: false, last_error: None }
+    pub(crate) fn new(tenant: Tenant, config: Arc<Config>, path: &Path) -> Self {
+        Self {
+            tenant,
+            config,
+            path: path.into(),
+            stamps: Vec::new(),
+            retry: false,
+            last_error: None,
+        }
     }
 
-    pub(crate) async fn has_jobs(&self) -> Result<bool, Refusal> {
-        Ok(!self.stored_jobs().await?.is_empty())
-    }
-
-    pub(crate) async fn check(&self) -> Result<(), PluginError> {
-        Ok(self.tenant.check_file(&self.read().await?).await?)
+    /// Whether the scheduler must not start without it.
+    pub(crate) async fn is_needed(&self) -> Result<bool, Refusal> {
+        Ok(!self.config.does_without(&self.path) && self.stored_jobs().await?.is_empty())
     }
 
     pub(crate) async fn rescan(&mut self) {
@@ -67,14 +76,16 @@ impl Watched {
 
     pub(crate) async fn apply(&mut self) -> Result<(), FileError> {
         (self.stamps, self.retry) = (vec![(self.path.clone(), stamp(&self.path))], false);
-        let file = self.read().await?;
+        let JobFile { file, notes } = self.read().await?;
         let modules = file.module_files().into_iter();
         self.stamps.extend(modules.map(|module| (module.path.clone(), stamp(&module.path))));
         let declared: HashSet<Key> =
             file.declarations.jobs.iter().map(|job| job.key.clone()).collect();
 
-        let applied = self.tenant.apply_file(file).await.inspect_err(|_| self.retry = true)?;
+        let applied = self.tenant.apply_file(file).await;
+        let applied = applied.inspect_err(|error| self.retry = error.may_pass)?;
         self.last_error = None;
+        notes.iter().for_each(|note| tracing::warn!("{note}"));
         let path = self.path.display();
         for change in applied.changes.iter().take(MAX_CHANGES_LOGGED) {
             tracing::info!("{path}: {}", printable(&change.to_string()));
@@ -101,9 +112,9 @@ impl Watched {
         self.tenant.jobs_from(ManifestFile::source(&self.path)).await
     }
 
-    async fn read(&self) -> Result<ManifestFile, FileError> {
-        let path = self.path.clone();
-        let read = tokio::task::spawn_blocking(move || ManifestFile::read(&path)).await;
+    pub(crate) async fn read(&self) -> Result<JobFile, FileError> {
+        let (config, path) = (self.config.clone(), self.path.clone());
+        let read = tokio::task::spawn_blocking(move || config.read(&path)).await;
         read.map_err(|error| FileError::new(&self.path, None, error))?
     }
 }

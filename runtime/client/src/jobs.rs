@@ -2,14 +2,15 @@ use reqwest::{Method, RequestBuilder};
 use serde_json::{Map, Value};
 use tickcell_model::{
     JobDataMap, Key, Run,
-    api::{Fire, Fired, Interrupted, JobDetail, JobSummary, KeyQuery, Page},
+    api::{Fire, Fired, Interrupted, JobDetail, JobSummary, KeyQuery},
 };
 
 use crate::{Client, Result};
 
 impl Client {
-    pub async fn jobs(&self, query: &KeyQuery) -> Result<Page<JobSummary, Key>> {
-        self.json(self.request(Method::GET, &["jobs"]).query(query)).await
+    /// Follows pages until it has `limit` jobs, or there are no more.
+    pub async fn jobs(&self, query: KeyQuery, limit: usize) -> Result<Vec<JobSummary>> {
+        self.up_to(&["jobs"], query, limit).await
     }
 
     pub async fn job(&self, job: &Key) -> Result<JobDetail> {
@@ -33,14 +34,6 @@ impl Client {
         self.json(self.to_job(Method::POST, job, &["fire"]).json(&Fire { data, wait: true })).await
     }
 
-    pub async fn pause(&self, job: &Key) -> Result<JobDetail> {
-        self.json(self.to_job(Method::POST, job, &["pause"])).await
-    }
-
-    pub async fn resume(&self, job: &Key) -> Result<JobDetail> {
-        self.json(self.to_job(Method::POST, job, &["resume"])).await
-    }
-
     pub async fn interrupt_job(&self, job: &Key) -> Result<Interrupted> {
         self.json(self.to_job(Method::POST, job, &["interrupt"])).await
     }
@@ -50,6 +43,6 @@ impl Client {
     }
 
     fn to_job(&self, method: Method, job: &Key, rest: &[&str]) -> RequestBuilder {
-        self.request(method, &[&["jobs", job.group(), job.name()], rest].concat())
+        self.to_key(method, "jobs", job, rest)
     }
 }

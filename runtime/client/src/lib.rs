@@ -1,18 +1,24 @@
 //! A typed client for tickcell's HTTP API. A [`Client`] speaks for one tenant, and a refusal comes
 //! back as the same [`Refusal`] that the library would have given.
 
+mod calendars;
+mod events;
 mod jobs;
 mod manifests;
 mod runs;
+mod scheduler;
+mod tenant;
+mod triggers;
 
 use std::time::Duration;
 
+pub use events::Events;
 pub use reqwest::Url;
 use reqwest::{Method, RequestBuilder, Response, StatusCode};
 use serde::de::DeserializeOwned;
 use tickcell_model::{
-    Name, Refusal,
-    api::{ProblemDocument, Status},
+    Key, Name, Refusal,
+    api::{KeyQuery, MAX_PAGE_SIZE, Page, ProblemDocument},
 };
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -35,6 +41,8 @@ pub enum ClientError {
     Address(Url),
     #[error("the request to the server failed")]
     Transport(#[from] reqwest::Error),
+    #[error("the server's answer cannot be read")]
+    Answer(#[from] serde_json::Error),
 }
 
 pub type Result<T, E = ClientError> = std::result::Result<T, E>;
@@ -50,19 +58,41 @@ impl Client {
         Ok(Self { http, server, token: token.trim().into(), tenant })
     }
 
-    pub async fn status(&self) -> Result<Status> {
-        self.json(self.request(Method::GET, &["status"])).await
+    /// To a path under the tenant's.
+    fn request(&self, method: Method, path: &[&str]) -> RequestBuilder {
+        self.to_server(method, &[&["tenants", self.tenant.as_str()], path].concat())
     }
 
-    fn request(&self, method: Method, path: &[&str]) -> RequestBuilder {
+    /// To one of the `jobs` or `triggers`.
+    fn to_key(&self, method: Method, noun: &str, key: &Key, rest: &[&str]) -> RequestBuilder {
+        self.request(method, &[&[noun, key.group(), key.name()], rest].concat())
+    }
+
+    fn to_server(&self, method: Method, path: &[&str]) -> RequestBuilder {
         let mut url = self.server.clone();
         if let Ok(mut segments) = url.path_segments_mut() {
-            segments
-                .pop_if_empty()
-                .extend(["api", "v1", "tenants", self.tenant.as_str()])
-                .extend(path);
+            segments.pop_if_empty().extend(["api", "v1"]).extend(path);
         }
         self.http.request(method, url).bearer_auth(&self.token)
+    }
+
+    /// Follows the pages of a list until it has `limit` items, or there are no more.
+    async fn up_to<T: DeserializeOwned>(
+        &self,
+        path: &[&str],
+        mut query: KeyQuery,
+        limit: usize,
+    ) -> Result<Vec<T>> {
+        let mut items = Vec::new();
+        while items.len() < limit {
+            query.limit = Some(MAX_PAGE_SIZE.min(limit - items.len()));
+            let page: Page<T, Key> =
+                self.json(self.request(Method::GET, path).query(&query)).await?;
+            items.extend(page.items);
+            let Some(cursor) = page.next else { break };
+            query.cursor = Some(cursor);
+        }
+        Ok(items)
     }
 
     async fn json<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T> {

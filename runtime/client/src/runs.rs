@@ -1,7 +1,7 @@
 use reqwest::Method;
 use tickcell_model::{
     Run, RunId,
-    api::{Interrupted, Log, LogQuery, Page, RunQuery},
+    api::{Fired, Interrupted, Log, LogQuery, Page, RunQuery},
 };
 
 use crate::{Client, Result};
@@ -32,6 +32,10 @@ impl Client {
     pub async fn log(&self, id: RunId, after: u64) -> Result<Log> {
         let request = self.request(Method::GET, &["runs", &id.to_string(), "logs"]);
         self.json(request.query(&LogQuery { after })).await
+    }
+
+    pub async fn retry(&self, id: RunId) -> Result<Fired> {
+        self.json(self.request(Method::POST, &["runs", &id.to_string(), "retry"])).await
     }
 
     pub async fn interrupt_run(&self, id: RunId) -> Result<Interrupted> {

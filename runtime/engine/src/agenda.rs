@@ -33,7 +33,7 @@ pub(crate) enum Lane {
     Resuming,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Agenda {
     lanes: [PerJob<Turn>; 3],
     /// Each job's first turn.

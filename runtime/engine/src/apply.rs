@@ -1,24 +1,41 @@
 use std::collections::BTreeMap;
 
-use tickcell_model::{CodeHash, Declarations, Problems, Source, Timestamp, api::Applied};
+use tickcell_model::{
+    CodeHash, Declarations, Problems, Source, Timestamp,
+    api::{Applied, ApplyOptions},
+};
 
 use crate::{Engine, plan::Plan};
 
+/// A valid manifest, with all else that it takes to apply it.
+#[derive(Clone, Debug)]
+pub struct Submission {
+    pub source: Source,
+    pub declarations: Declarations,
+    /// The code for each `.wasm` path in it.
+    pub files: BTreeMap<String, CodeHash>,
+    pub options: ApplyOptions,
+}
+
 impl Engine {
-    /// Applies all of a manifest, or none of it. `files` has the code for each `.wasm` path in it.
-    pub fn apply(
-        &mut self,
-        source: &Source,
-        declarations: Declarations,
-        files: &BTreeMap<String, CodeHash>,
-        now: Timestamp,
-    ) -> Result<Applied, Problems> {
-        let plan = Plan::new(&self.state, source, declarations, files, now)?;
+    /// Applies all of a manifest, or none of it.
+    pub fn apply(&mut self, submission: Submission, now: Timestamp) -> Result<Applied, Problems> {
+        let dry_run = submission.options.dry_run;
+        let plan = Plan::new(&self.state, submission, now)?;
+        if dry_run {
+            return Ok(plan.report);
+        }
         for (trigger, skipped, reason) in plan.skips {
-            self.record_skipped(&trigger, skipped, reason.into(), now);
+            self.record_skipped(&trigger, Some(skipped), reason, now);
         }
         for change in plan.changes {
             self.record(change);
+        }
+        for job in &plan.deleted_jobs {
+            self.remove_job(job, now);
+        }
+        for job in &plan.jobs_that_lost_triggers {
+            self.settle(job, None, now);
         }
         Ok(plan.report)
     }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use tickcell_model::{
-    Change, Firing, FiringId, JobDataMap, Key, Outcome, Phase, Run, RunId, RunRequest, RunState,
-    Skipped, Timestamp, Trigger,
+    Change, Event, EventKind, Firing, FiringId, JobDataMap, Key, Misfire, Outcome, Phase, Run,
+    RunId, RunRequest, Skipped, Timestamp, Trigger,
 };
 
 use crate::{Effect, Engine, agenda::Work};
@@ -53,41 +53,65 @@ impl Engine {
 
     fn last_try(&self) -> Option<&Firing> {
         let mut waiting = self.state.waiting_last_tries.iter().map(|id| &*self.state.firings[id]);
-        waiting.find(|firing| !self.state.jobs[&firing.job].state.paused)
+        waiting.find(|firing| self.state.jobs[&firing.job].state.paused.is_none())
     }
 
-    /// Moves a due trigger on. Its misfire policy may leave nothing to fire.
+    /// Moves a due trigger on. Its misfire policy, or its job's overlap, may leave nothing to start.
     fn fire_trigger(&mut self, key: &Key, now: Timestamp) -> Option<Firing> {
         let mut entry = self.state.triggers[key].clone();
-        let trigger = entry.trigger.clone();
-        let (schedule, spec, progress) = (&trigger.schedule, &trigger.spec, &mut entry.progress);
+        let (trigger, due) = (entry.trigger.clone(), entry.due());
+        let (schedule, spec) = (self.state.schedule(&trigger), &trigger.spec);
 
         let threshold = spec.misfire_threshold();
-        if let Some(skipped) = progress.misfire(schedule, spec.misfire, threshold.duration(), now) {
-            let reason = format!("misfired: it could not start within {threshold}");
-            self.record_skipped(&trigger, skipped, reason, now);
+        if due.is_some_and(|due| now.since(due) > threshold.duration())
+            && spec.misfire != Misfire::CatchUp
+        {
+            self.announce_trigger(EventKind::TriggerMisfired, &trigger);
+            let skipped = entry.progress.misfire(&schedule, spec.misfire, now);
+            self.record_skipped(
+                &trigger,
+                skipped,
+                &format!("misfired: it could not start within {threshold}"),
+                now,
+            );
         }
-        let previous = progress.previous;
-        let is_due = progress.next.is_some_and(|next| next <= now);
-        let firing = is_due.then(|| progress.fire(schedule)).flatten().map(|scheduled_at| Firing {
-            trigger: Some(key.clone()),
-            priority: spec.priority(),
-            scheduled_at,
-            previous,
-            next: progress.next,
-            ..self.new_firing(&trigger.job, spec.data.clone(), now)
-        });
+        let (previous, progress) = (entry.progress.previous, &mut entry.progress);
+        let time = progress.next.filter(|&next| next <= now).and_then(|_| progress.fire(&schedule));
+        let next = progress.next;
         self.record(entry.into_change());
-        firing
+        let Some(time) = time else {
+            self.settle(&trigger.job, Some(key), now);
+            return None;
+        };
+        let firing = Firing { previous, next, ..self.firing_of(&trigger, time, now) };
+        self.admit(firing, now)
+    }
+
+    pub(crate) fn firing_of(
+        &mut self,
+        trigger: &Trigger,
+        scheduled_at: Timestamp,
+        now: Timestamp,
+    ) -> Firing {
+        Firing {
+            trigger: Some(trigger.key.clone()),
+            priority: trigger.spec.priority(),
+            scheduled_at,
+            ..self.new_firing(&trigger.job, trigger.spec.data.clone(), now)
+        }
     }
 
     /// A manual firing, due now.
     pub(crate) fn new_firing(&mut self, job: &Key, overlay: JobDataMap, now: Timestamp) -> Firing {
-        let from_clock = u64::try_from(now.micros()).unwrap_or(0);
-        self.tally.last_firing = FiringId(from_clock.max(self.tally.last_firing.0 + 1));
         let module = self.state.resolve(&self.state.jobs[job].job.spec.module);
         let module = module.expect("a job is only stored with its module");
-        Firing { overlay, ..Firing::manual(self.tally.last_firing, job.clone(), module, now) }
+        Firing { overlay, ..Firing::manual(self.new_firing_id(now), job.clone(), module, now) }
+    }
+
+    pub(crate) fn new_firing_id(&mut self, now: Timestamp) -> FiringId {
+        let from_clock = u64::try_from(now.micros()).unwrap_or(0);
+        self.tally.last_firing = FiringId(from_clock.max(self.tally.last_firing.0 + 1));
+        self.tally.last_firing
     }
 
     pub(crate) fn new_run_id(&mut self) -> RunId {
@@ -96,32 +120,40 @@ impl Engine {
     }
 
     fn start(&mut self, firing: Firing, now: Timestamp) {
-        let id = self.new_run_id();
+        let (id, is_first) = (self.new_run_id(), firing.phase == Phase::Queued);
         let phase = Phase::Running { run: id, interrupted: false };
         let firing = Arc::new(Firing { phase, since: now, ..firing });
         self.record(Change::Firing(firing.clone()));
-        let entry = &self.state.jobs[&firing.job];
-        let request = RunRequest { id, job: entry.job.clone(), data: entry.data.clone(), firing };
+        if is_first {
+            self.announce(|at| {
+                Event::of_run(EventKind::TriggerFired, Arc::new(Run::of(&firing, id)), at)
+            });
+        }
+        let (entry, context) = (&self.state.jobs[&firing.job], self.state.context.clone());
+        let request =
+            RunRequest { id, job: entry.job.clone(), data: entry.data.clone(), context, firing };
         self.output.effects.push(Effect::Start(request));
     }
 
     pub(crate) fn record_skipped(
         &mut self,
         trigger: &Trigger,
-        skipped: Skipped,
-        reason: String,
+        skipped: Option<Skipped>,
+        reason: &str,
         now: Timestamp,
     ) {
-        let firing = self.new_firing(&trigger.job, JobDataMap::default(), now);
-        let run = Run {
-            trigger: Some(trigger.key.clone()),
-            state: RunState::Ended(Outcome::Skipped),
-            error: Some(reason),
-            skipped: Some(skipped),
-            scheduled_at: skipped.first,
-            finished_at: Some(now),
-            ..Run::of(&firing, self.new_run_id())
-        };
-        self.record_run(run);
+        if let Some(skipped) = skipped {
+            let firing = self.firing_of(trigger, skipped.first, now);
+            let run = self.skipped_run(&firing, reason, now);
+            self.record_run(Run { skipped: Some(skipped), ..run });
+        }
+    }
+
+    pub(crate) fn skipped_run(&mut self, firing: &Firing, reason: &str, now: Timestamp) -> Run {
+        let time = firing.scheduled_at;
+        Run {
+            skipped: Some(Skipped { first: time, last: time, count: 1 }),
+            ..self.unreported_run(firing, Outcome::Skipped, reason, now)
+        }
     }
 }

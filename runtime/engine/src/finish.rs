@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use tickcell_model::{
-    Change, DataError, DataWrite, Firing, Key, Outcome, Refusal, Run, RunId, RunReport, RunState,
-    Timestamp,
+    Change, DataError, DataWrite, Event, EventKind, Firing, Key, Outcome, Phase, Refusal, Run,
+    RunId, RunReport, RunState, Timestamp,
 };
 
 use crate::{Effect, Engine, recover::Cause};
@@ -34,7 +34,7 @@ impl Engine {
             }
             _ => {}
         }
-        self.end_firing(&firing, run);
+        self.retry_or_end(&firing, run, report.instruction, now);
     }
 
     /// Stores a live run's writes ahead of its outcome.
@@ -48,7 +48,8 @@ impl Engine {
         Ok(())
     }
 
-    pub(crate) fn live(&self, run: RunId) -> Result<&Arc<Firing>, Refusal> {
+    /// The firing of a run that is live.
+    pub fn live(&self, run: RunId) -> Result<&Arc<Firing>, Refusal> {
         self.state.running.get(&run).ok_or_else(|| {
             if (RunId(1)..=self.tally.last_run).contains(&run) {
                 Refusal::Conflict(format!("run {run} has already ended"))
@@ -66,10 +67,34 @@ impl Engine {
         Ok(())
     }
 
-    pub(crate) fn end_firing(&mut self, firing: &Firing, last_run: Run) {
+    /// Ends a firing that has run, which may set off others.
+    pub(crate) fn end_firing(&mut self, firing: &Firing, last_run: Run, now: Timestamp) {
+        let run = self.drop_firing(firing, last_run, now);
+        self.fire_followers(&run, now);
+        self.settle(&firing.job, firing.trigger.as_ref(), now);
+    }
+
+    /// Ends a firing, and nothing follows from it.
+    pub(crate) fn drop_firing(
+        &mut self,
+        firing: &Firing,
+        last_run: Run,
+        now: Timestamp,
+    ) -> Arc<Run> {
         let run = self.record_run(last_run);
         self.record(Change::FiringEnded(firing.id));
-        self.output.effects.push(Effect::Ended(run));
+        if firing.phase != Phase::Queued {
+            self.announce(|at| Event::of_run(EventKind::TriggerCompleted, run.clone(), at));
+        }
+        let trigger = firing.trigger.as_ref().and_then(|key| self.state.triggers.get(key));
+        if let Some(mut entry) =
+            trigger.filter(|entry| entry.trigger.spec.fixed_delay.is_some()).cloned()
+        {
+            entry.progress.begin_delay(&self.state.schedule(&entry.trigger), now);
+            self.record(entry.into_change());
+        }
+        self.output.effects.push(Effect::Ended(run.clone()));
+        run
     }
 
     /// The record of a run that will never report, or of a firing that will never have one.
@@ -77,10 +102,12 @@ impl Engine {
         &mut self,
         firing: &Firing,
         outcome: Outcome,
+        why: &str,
         now: Timestamp,
     ) -> Run {
         Run {
             state: RunState::Ended(outcome),
+            error: Some(why.into()),
             started_at: firing.run().map(|_| firing.since),
             finished_at: Some(now),
             ..Run::of(firing, firing.run().unwrap_or_else(|| self.new_run_id()))

@@ -6,44 +6,58 @@
 
 mod agenda;
 mod apply;
+mod calendar;
+mod chain;
 mod claim;
 mod command;
+mod entry;
+mod events;
 mod finish;
+mod module;
+mod overlap;
+mod pause;
 mod per_job;
 mod plan;
 mod query;
 mod recover;
+mod retire;
+mod retry;
 mod state;
+mod trigger_command;
 
 use std::sync::Arc;
 
+pub use apply::Submission;
 pub use claim::Room;
 pub use recover::Fate;
 use state::State;
-use tickcell_model::{Change, Run, RunId, RunRequest, Stop, Tally, Timestamp};
+use tickcell_model::{Change, Event, Run, RunId, RunRequest, Stop, Tally, Timestamp};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Engine {
     state: State,
     tally: Tally,
     output: Output,
     /// When the clock was last looked at, to notice that it stepped back.
     last_seen: Option<Timestamp>,
+    /// Events are only made while someone listens.
+    is_heard: bool,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Output {
     pub changes: Vec<Change>,
     /// To be carried out once the changes are on disk.
     pub effects: Vec<Effect>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Effect {
     Start(RunRequest),
     Stop(RunId, Stop),
     /// A firing has ended, with this as its last run.
     Ended(Arc<Run>),
+    Publish(Box<Event>),
 }
 
 impl Engine {
@@ -64,6 +78,7 @@ impl Engine {
 
     /// The only way in which state changes, so that memory and the store cannot come to differ.
     fn record(&mut self, change: Change) {
+        self.announce_change(&change);
         self.state.apply(&change);
         self.output.changes.push(change);
     }

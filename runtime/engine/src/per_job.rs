@@ -4,6 +4,7 @@ use tickcell_model::Key;
 
 /// An ordered set for each job. They share one tree, because most hold a single item, and a tree
 /// each would take ten times the memory.
+#[derive(Clone)]
 pub(crate) struct PerJob<T>(BTreeSet<(Key, Option<T>)>);
 
 impl<T: Ord> PerJob<T> {

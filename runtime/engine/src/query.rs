@@ -1,12 +1,15 @@
 //! Reading the engine's state, in the API's terms.
 
-use std::ops::Bound::{Excluded, Unbounded};
+use std::{
+    collections::BTreeMap,
+    ops::Bound::{Excluded, Unbounded},
+};
 
 use tickcell_model::{
-    JobDataMap, Key, Refusal, Run, RunId, Source,
+    JobDataMap, JobSpec, Key, Manifest, Refusal, Run, RunId, Source, Timestamp, TriggerSpec,
     api::{
-        JobDetail, JobSummary, KeyQuery, Page, RunQuery, Status, TriggerDetail, TriggerState,
-        page_size,
+        Group, JobDetail, JobSummary, KeyQuery, Page, RunQuery, Status, TriggerDetail,
+        TriggerState, page_size,
     },
     nearest,
 };
@@ -14,9 +17,12 @@ use tickcell_model::{
 use crate::{
     Engine,
     agenda::Lane,
-    state::{JobEntry, TriggerEntry},
+    entry::{JobEntry, TriggerEntry},
+    pause::holds,
 };
 
+/// Bounds the time that one page takes when few keys match.
+const MAX_KEYS_READ: usize = 50_000;
 /// A suggestion is not worth holding the scheduler up for.
 const MAX_KEYS_COMPARED: usize = 2000;
 
@@ -31,10 +37,62 @@ impl Engine {
         }
     }
 
+    /// A page may be short, even empty, and still have a next.
     pub fn jobs(&self, query: &KeyQuery) -> Page<JobSummary, Key> {
-        let rest =
-            self.state.jobs.range((query.cursor.as_ref().map_or(Unbounded, Excluded), Unbounded));
-        page(rest.map(|(_, entry)| self.summary(entry)), query, |job| &job.key)
+        page(after_cursor(&self.state.jobs, query), query, |entry| self.summary(entry))
+    }
+
+    pub fn triggers(&self, query: &KeyQuery) -> Page<TriggerDetail, Key> {
+        page(after_cursor(&self.state.triggers, query), query, |entry| self.trigger_detail(entry))
+    }
+
+    pub fn trigger(&self, key: &Key) -> Result<TriggerDetail, Refusal> {
+        self.trigger_entry(key).map(|entry| self.trigger_detail(entry))
+    }
+
+    /// Those that have jobs or triggers, or are paused.
+    pub fn groups(&self) -> Vec<Group> {
+        let paused = &self.state.paused_groups;
+        let named = paused.jobs.iter().chain(&paused.triggers).filter(|name| *name != "*");
+        let mut counts: BTreeMap<&str, (usize, usize)> =
+            named.map(|name| (&**name, (0, 0))).collect();
+        self.state.jobs.keys().for_each(|key| counts.entry(key.group()).or_default().0 += 1);
+        self.state.triggers.keys().for_each(|key| counts.entry(key.group()).or_default().1 += 1);
+        let group = |(name, (jobs, triggers)): (&str, _)| Group {
+            name: name.into(),
+            jobs,
+            triggers,
+            jobs_paused: holds(&paused.jobs, name),
+            triggers_paused: holds(&paused.triggers, name),
+        };
+        counts.into_iter().map(group).collect()
+    }
+
+    pub fn context(&self) -> JobDataMap {
+        self.state.context.clone()
+    }
+
+    /// Everything as it was declared, with each trigger's key written out.
+    pub fn export(&self) -> Manifest {
+        let trigger = |entry: &TriggerEntry| {
+            let (group, name) = entry.trigger.key.parts();
+            let group = Some(group).filter(|group| group.as_str() != entry.trigger.job.group());
+            TriggerSpec { name: Some(name), group, ..entry.trigger.spec.clone() }
+        };
+        let job = |(key, entry): (&Key, &JobEntry)| JobSpec {
+            triggers: self.state.triggers_of(key).map(trigger).collect(),
+            ..entry.job.spec.clone()
+        };
+        Manifest {
+            jobs: self.state.jobs.iter().map(job).collect(),
+            triggers: Vec::new(),
+            calendars: self
+                .state
+                .calendars
+                .values()
+                .map(|calendar| calendar.spec.clone())
+                .collect(),
+        }
     }
 
     pub fn job(&self, key: &Key) -> Result<JobDetail, Refusal> {
@@ -61,8 +119,8 @@ impl Engine {
     ) -> Result<Page<TriggerDetail, Key>, Refusal> {
         self.job_entry(job)?;
         let keys = self.state.job_triggers.after(job, query.cursor.clone());
-        let triggers = keys.map(|key| self.trigger_detail(&self.state.triggers[key]));
-        Ok(page(triggers, query, |trigger| &trigger.key))
+        let entries = keys.map(|key| (key, &self.state.triggers[key]));
+        Ok(page(entries, query, |entry| self.trigger_detail(entry)))
     }
 
     /// The jobs that `source` declared last.
@@ -85,6 +143,11 @@ impl Engine {
         self.state.jobs.get(key).ok_or_else(|| not_found("job", key, self.state.jobs.keys()))
     }
 
+    pub(crate) fn trigger_entry(&self, key: &Key) -> Result<&TriggerEntry, Refusal> {
+        let triggers = &self.state.triggers;
+        triggers.get(key).ok_or_else(|| not_found("trigger", key, triggers.keys()))
+    }
+
     fn summary(&self, entry: &JobEntry) -> JobSummary {
         let key = &entry.job.key;
         let next_turn = self.state.agenda.first_in(Lane::Triggers, key);
@@ -92,9 +155,9 @@ impl Engine {
             key: key.clone(),
             description: entry.job.spec.description.clone(),
             module: entry.job.spec.module.clone(),
-            paused: entry.state.paused,
+            paused: entry.state.paused.is_some(),
             running: self.state.firings_of(key).filter_map(|firing| firing.run()).count(),
-            next_fire: next_turn.filter(|_| !entry.state.paused).map(|turn| turn.at),
+            next_fire: next_turn.filter(|_| entry.state.paused.is_none()).map(|turn| turn.at),
             runs: entry.state.runs,
         }
     }
@@ -102,11 +165,11 @@ impl Engine {
     fn trigger_detail(&self, entry: &TriggerEntry) -> TriggerDetail {
         let (trigger, progress) = (&entry.trigger, &entry.progress);
         let job = &self.state.jobs[&trigger.job];
-        let state = if progress.next.is_none() {
+        let state = if self.state.is_finished(entry, self.last_seen.unwrap_or(Timestamp::MIN)) {
             TriggerState::Finished
-        } else if entry.paused || job.state.paused {
+        } else if entry.paused.or(job.state.paused).is_some() {
             TriggerState::Paused
-        } else if job.has_room() {
+        } else if job.takes_triggers() {
             TriggerState::Scheduled
         } else {
             TriggerState::Blocked
@@ -123,7 +186,11 @@ impl Engine {
     }
 }
 
-fn not_found<'a>(kind: &str, key: &Key, known: impl Iterator<Item = &'a Key>) -> Refusal {
+pub(crate) fn not_found<'a>(
+    kind: &str,
+    key: &Key,
+    known: impl Iterator<Item = &'a Key>,
+) -> Refusal {
     let known: Vec<&Key> = known.take(MAX_KEYS_COMPARED).collect();
     // Keys share their groups, so only their names tell how near they are.
     let name = nearest(key.name(), known.iter().map(|other| other.name()));
@@ -133,12 +200,25 @@ fn not_found<'a>(kind: &str, key: &Key, known: impl Iterator<Item = &'a Key>) ->
     Refusal::NotFound(format!("no {kind} has the key {:?}{hint}", key.as_str()))
 }
 
-fn page<T>(
-    mut rest: impl Iterator<Item = T>,
+fn after_cursor<'a, E>(
+    all: &'a BTreeMap<Key, E>,
     query: &KeyQuery,
-    key: fn(&T) -> &Key,
+) -> impl Iterator<Item = (&'a Key, &'a E)> {
+    all.range((query.cursor.as_ref().map_or(Unbounded, Excluded), Unbounded))
+}
+
+fn page<'a, E: 'a, T>(
+    rest: impl Iterator<Item = (&'a Key, &'a E)>,
+    query: &KeyQuery,
+    view: impl Fn(&E) -> T,
 ) -> Page<T, Key> {
-    let items: Vec<T> = rest.by_ref().take(page_size(query.limit)).collect();
-    let next = rest.next().and(items.last()).map(key).cloned();
-    Page { items, next }
+    let (mut items, mut last_read) = (Vec::new(), None::<&Key>);
+    for (read, (key, entry)) in rest.enumerate() {
+        if items.len() == page_size(query.limit) || read == MAX_KEYS_READ {
+            return Page { items, next: last_read.cloned() };
+        }
+        items.extend(query.matches(key).then(|| view(entry)));
+        last_read = Some(key);
+    }
+    Page { items, next: None }
 }

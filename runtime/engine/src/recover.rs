@@ -36,6 +36,7 @@ pub(crate) fn is_on_last_try(firing: &Firing) -> bool {
 impl Engine {
     /// Settles what the replayed changes left open.
     pub fn recover(&mut self, now: Timestamp, fate: impl Fn(RunId) -> Fate) {
+        self.last_seen = Some(now);
         for (id, firing) in self.state.running.clone() {
             let (cause, error) = match fate(id) {
                 Fate::Alive => {
@@ -47,10 +48,12 @@ impl Engine {
                 Fate::NeverStarted => (Cause::CutOff, "the store failed as this run was to start"),
                 Fate::Crashed => (Cause::Crash, "the server stopped abruptly during this run"),
             };
-            let run = self.unreported_run(&firing, Outcome::Lost, now);
-            self.lose(&firing, Run { error: Some(error.into()), ..run }, cause, now);
+            let run = self.unreported_run(&firing, Outcome::Lost, error, now);
+            self.lose(&firing, run, cause, now);
         }
         self.rewind(now);
+        // Even with nothing to settle there is a commit, which shows that the store takes one.
+        self.record(Change::Tally(self.tally));
     }
 
     /// Call this at least once a second, so that a clock that steps back is noticed.
@@ -71,7 +74,7 @@ impl Engine {
             format!("that has happened {MAX_CRASHES} times in a row")
         } else {
             self.record_run(run);
-            let phase = Phase::Resuming;
+            let phase = Phase::Resuming(Duration::ZERO);
             // It keeps its place in the order, which its scheduled time gave it.
             let since = firing.scheduled_at.min(now);
             let again = Firing { phase, since, crashes, recovering: true, ..firing.clone() };
@@ -80,14 +83,16 @@ impl Engine {
         let error = run.error.take().unwrap_or_default();
         run.error =
             Some(format!("{error}; the firing will not run again, because {why_not_again}"));
-        self.end_firing(firing, run);
+        self.end_firing(firing, run, now);
     }
 
     fn rewind(&mut self, now: Timestamp) {
-        self.last_seen = Some(now);
         let triggers = self.state.triggers.values().filter_map(|entry| {
             let mut entry = entry.clone();
-            entry.progress.rewind(&entry.trigger.schedule, now).then(|| entry.into_change())
+            entry
+                .progress
+                .rewind(&self.state.schedule(&entry.trigger), now)
+                .then(|| entry.into_change())
         });
         let firings = self.state.firings.values().filter(|firing| firing.since > now);
         let firings = firings

@@ -1,26 +1,33 @@
 //! A tenant's jobs, triggers and firings, and the indices that are derived from them.
 
 use std::{
+    borrow::Cow,
     cmp::Reverse,
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
 };
 
 use tickcell_model::{
-    Change, CodeHash, Firing, FiringId, Job, JobDataMap, JobState, Key, ModuleRef, ModuleVersion,
-    Name, Overlap, Phase, Progress, RunId, Trigger,
+    Calendars, Change, CodeHash, Firing, FiringId, JobDataMap, Key, ModuleRef, ModuleVersion, Name,
+    PausedGroups, Phase, Progress, Retired, Rule, RunId, Schedule, Timestamp, Trigger,
+    calendar_chain,
 };
 
 use crate::{
     agenda::{Agenda, Lane, Turn, Work},
+    entry::{JobEntry, TriggerEntry},
     per_job::PerJob,
     recover::is_on_last_try,
 };
 
 pub(crate) type Versions = BTreeMap<u32, CodeHash>;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct State {
+    pub(crate) context: JobDataMap,
+    pub(crate) paused_groups: PausedGroups,
+    pub(crate) calendars: Calendars,
+    pub(crate) retired: BTreeMap<Key, Retired>,
     pub(crate) modules: BTreeMap<Name, Versions>,
     pub(crate) jobs: BTreeMap<Key, JobEntry>,
     pub(crate) triggers: BTreeMap<Key, TriggerEntry>,
@@ -28,64 +35,12 @@ pub(crate) struct State {
     pub(crate) running: BTreeMap<RunId, Arc<Firing>>,
     pub(crate) job_triggers: PerJob<Key>,
     pub(crate) job_firings: PerJob<FiringId>,
+    /// The `after` triggers that follow each job.
+    pub(crate) followers: PerJob<Key>,
     pub(crate) agenda: Agenda,
     /// These start one at a time, so they wait outside the agenda.
     pub(crate) waiting_last_tries: BTreeSet<FiringId>,
     pub(crate) running_last_tries: BTreeSet<FiringId>,
-}
-
-pub(crate) struct JobEntry {
-    pub(crate) job: Arc<Job>,
-    pub(crate) state: JobState,
-    pub(crate) data: JobDataMap,
-    /// Unfinished firings that have had a run.
-    pub(crate) begun: u32,
-    /// Unfinished firings that have had none.
-    pub(crate) queued: u32,
-    head: Option<Turn>,
-}
-
-#[derive(Clone)]
-pub(crate) struct TriggerEntry {
-    pub(crate) trigger: Arc<Trigger>,
-    pub(crate) progress: Progress,
-    pub(crate) paused: bool,
-}
-
-impl JobEntry {
-    pub(crate) fn has_room(&self) -> bool {
-        self.job.spec.overlap == Overlap::Allow || self.begun == 0
-    }
-
-    fn count_of(&mut self, phase: Phase) -> &mut u32 {
-        if phase == Phase::Queued { &mut self.queued } else { &mut self.begun }
-    }
-
-    fn update_head(&mut self, agenda: &mut Agenda) {
-        let (active, has_room) = (!self.state.paused, self.has_room());
-        let lanes = [
-            (Lane::Triggers, active && has_room),
-            (Lane::Queued, has_room),
-            (Lane::Resuming, active),
-        ];
-        let open = lanes.into_iter().filter_map(|(lane, is_open)| is_open.then_some(lane));
-        agenda.update_head(&self.job.key, &mut self.head, open);
-    }
-}
-
-impl TriggerEntry {
-    fn turn(&self) -> Option<Turn> {
-        Some(Turn {
-            at: self.progress.next.filter(|_| !self.paused)?,
-            priority: Reverse(self.trigger.spec.priority()),
-            work: Work::Trigger(self.trigger.key.clone()),
-        })
-    }
-
-    pub(crate) fn into_change(self) -> Change {
-        let Self { trigger, progress, paused } = self;
-        Change::TriggerState { key: trigger.key.clone(), progress, paused }
-    }
 }
 
 impl State {
@@ -94,15 +49,19 @@ impl State {
             Change::Module(ModuleVersion { name, version, hash }) => {
                 self.modules.entry(name.clone()).or_default().insert(*version, *hash);
             }
+            Change::Context(context) => self.context = context.clone(),
+            Change::PausedGroups(groups) => self.paused_groups = groups.clone(),
+            Change::Calendar(def) => {
+                drop(self.calendars.insert(def.spec.name.clone(), def.clone()))
+            }
+            Change::CalendarRemoved(name) => drop(self.calendars.remove(name)),
+            Change::Retired(key, Some(retired)) => {
+                drop(self.retired.insert(key.clone(), retired.clone()))
+            }
+            Change::Retired(key, None) => drop(self.retired.remove(key)),
             Change::Job(job) => {
-                let entry = self.jobs.entry(job.key.clone()).or_insert_with(|| JobEntry {
-                    job: job.clone(),
-                    state: JobState::default(),
-                    data: JobDataMap::default(),
-                    begun: 0,
-                    queued: 0,
-                    head: None,
-                });
+                let entry =
+                    self.jobs.entry(job.key.clone()).or_insert_with(|| JobEntry::new(job.clone()));
                 entry.job = job.clone();
                 entry.update_head(&mut self.agenda);
             }
@@ -122,7 +81,7 @@ impl State {
             Change::Trigger(trigger) => {
                 let old = self.remove_trigger(&trigger.key);
                 let (progress, paused) =
-                    old.map_or((Progress::BLANK, false), |old| (old.progress, old.paused));
+                    old.map_or((Progress::BLANK, None), |old| (old.progress, old.paused));
                 self.insert_trigger(TriggerEntry { trigger: trigger.clone(), progress, paused });
             }
             Change::TriggerState { key, progress, paused } => {
@@ -140,6 +99,28 @@ impl State {
         resolve(self.modules.get(module.name())?, module)
     }
 
+    /// A trigger's schedule with its calendar.
+    pub(crate) fn schedule<'a>(&self, trigger: &'a Trigger) -> Cow<'a, Schedule> {
+        schedule_among(trigger, &self.calendars)
+    }
+
+    /// Whether a trigger will never fire again.
+    pub(crate) fn is_finished(&self, entry: &TriggerEntry, now: Timestamp) -> bool {
+        let TriggerEntry { trigger, progress, .. } = entry;
+        let is_spent = progress.is_spent(&trigger.schedule, now);
+        progress.next.is_none()
+            && match trigger.schedule.rule {
+                Rule::OnDemand => is_spent,
+                Rule::FixedDelay(_) => is_spent || !self.is_firing(trigger),
+                _ => true,
+            }
+    }
+
+    /// Whether a trigger has an unfinished firing.
+    pub(crate) fn is_firing(&self, trigger: &Trigger) -> bool {
+        self.firings_of(&trigger.job).any(|firing| firing.trigger.as_ref() == Some(&trigger.key))
+    }
+
     pub(crate) fn triggers_of(&self, job: &Key) -> impl Iterator<Item = &TriggerEntry> {
         self.job_triggers.of(job).map(|key| &self.triggers[key])
     }
@@ -149,7 +130,10 @@ impl State {
     }
 
     fn insert_trigger(&mut self, entry: TriggerEntry) {
-        let Trigger { key, job, .. } = &*entry.trigger.clone();
+        let Trigger { key, job, spec, .. } = &*entry.trigger.clone();
+        if let Some(followed) = &spec.after {
+            self.followers.insert(followed, key.clone());
+        }
         self.job_triggers.insert(job, key.clone());
         self.move_trigger_turn(job, None, entry.turn());
         self.triggers.insert(key.clone(), entry);
@@ -157,12 +141,15 @@ impl State {
 
     fn remove_trigger(&mut self, key: &Key) -> Option<TriggerEntry> {
         let entry = self.triggers.remove(key)?;
+        if let Some(followed) = &entry.trigger.spec.after {
+            self.followers.remove(followed, key.clone());
+        }
         self.job_triggers.remove(&entry.trigger.job, key.clone());
         self.move_trigger_turn(&entry.trigger.job, entry.turn(), None);
         Some(entry)
     }
 
-    fn set_trigger_state(&mut self, key: &Key, progress: &Progress, paused: bool) {
+    fn set_trigger_state(&mut self, key: &Key, progress: &Progress, paused: Option<Timestamp>) {
         let Some(entry) = self.triggers.get_mut(key) else { return };
         let old = entry.turn();
         (entry.progress, entry.paused) = (progress.clone(), paused);
@@ -198,7 +185,7 @@ impl State {
             match old.phase {
                 Phase::Running { run, .. } => drop(self.running.remove(&run)),
                 Phase::Queued => self.agenda.remove(Lane::Queued, job, turn_of(old)),
-                Phase::Resuming => self.agenda.remove(Lane::Resuming, job, turn_of(old)),
+                Phase::Resuming(_) => self.agenda.remove(Lane::Resuming, job, turn_of(old)),
             }
         }
         if let Some(new) = new {
@@ -209,9 +196,11 @@ impl State {
                     self.running.insert(run, new.clone());
                     self.running_last_tries.extend(is_on_last_try(new).then_some(id));
                 }
-                Phase::Resuming if is_on_last_try(new) => drop(self.waiting_last_tries.insert(id)),
+                Phase::Resuming(_) if is_on_last_try(new) => {
+                    self.waiting_last_tries.insert(id);
+                }
                 Phase::Queued => self.agenda.insert(Lane::Queued, job, turn_of(new)),
-                Phase::Resuming => self.agenda.insert(Lane::Resuming, job, turn_of(new)),
+                Phase::Resuming(_) => self.agenda.insert(Lane::Resuming, job, turn_of(new)),
             }
         }
         entry.update_head(&mut self.agenda);
@@ -219,7 +208,16 @@ impl State {
 }
 
 fn turn_of(firing: &Firing) -> Turn {
-    Turn { at: firing.since, priority: Reverse(firing.priority), work: Work::Firing(firing.id) }
+    let at =
+        if let Phase::Resuming(wait) = firing.phase { firing.since + wait } else { firing.since };
+    Turn { at, priority: Reverse(firing.priority), work: Work::Firing(firing.id) }
+}
+
+pub(crate) fn schedule_among<'a>(trigger: &'a Trigger, calendars: &Calendars) -> Cow<'a, Schedule> {
+    let Some(name) = &trigger.spec.calendar else { return Cow::Borrowed(&trigger.schedule) };
+    // A calendar that is in use cannot be deleted, so this finds it.
+    let calendar = calendar_chain(name, calendars).unwrap_or_default();
+    Cow::Owned(Schedule { calendar, ..trigger.schedule.clone() })
 }
 
 pub(crate) fn resolve(versions: &Versions, module: &ModuleRef) -> Option<ModuleVersion> {

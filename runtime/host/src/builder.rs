@@ -1,27 +1,31 @@
 use std::{io, num::NonZeroU32, path::PathBuf, sync::Arc, thread, time::Duration};
 
-use parking_lot::Mutex;
-use tickcell_sandbox::{Sandbox, SetupError};
+use tickcell_model::EventFilter;
+use tickcell_sandbox::{Linkers, Sandbox, SetupError, wasmtime};
 use tickcell_store::{Store, StoreError};
-use tokio::sync::watch;
 
 use crate::{
     Clock, Plugin, PluginError, Scheduler,
-    driver::{Driver, LiveRuns},
+    driver::Driver,
     executor::Local,
     mailbox::Mailbox,
+    plugin_set::Filtered,
     scheduler::{Inner, Shared, blocking},
 };
 
+type Define = Box<dyn FnOnce(&mut Linkers) -> wasmtime::Result<()> + Send>;
+
 /// Settings for a [`Scheduler`]. With none, it keeps everything in memory.
 pub struct Builder {
+    name: String,
     data_dir: Option<PathBuf>,
     store: Option<Store>,
     compiled_dir: Option<PathBuf>,
     max_running: NonZeroU32,
     shutdown_grace: Duration,
     clock: Clock,
-    plugins: Vec<Arc<dyn Plugin>>,
+    plugins: Vec<Filtered>,
+    host_functions: Vec<Define>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -39,6 +43,7 @@ pub enum StartError {
 impl Default for Builder {
     fn default() -> Self {
         Self {
+            name: Self::DEFAULT_NAME.into(),
             data_dir: None,
             store: None,
             compiled_dir: None,
@@ -46,14 +51,21 @@ impl Default for Builder {
             shutdown_grace: Self::DEFAULT_SHUTDOWN_GRACE,
             clock: Clock::System,
             plugins: Vec::new(),
+            host_functions: Vec::new(),
         }
     }
 }
 
 impl Builder {
+    pub const DEFAULT_NAME: &str = "tickcell";
     /// Most runs spend their time waiting, so this is far above the number of processors.
     pub const DEFAULT_MAX_RUNNING: NonZeroU32 = NonZeroU32::new(1000).unwrap();
     pub const DEFAULT_SHUTDOWN_GRACE: Duration = Duration::from_secs(30);
+
+    /// What [`Scheduler::info`] calls it.
+    pub fn name(self, name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..self }
+    }
 
     /// The folder for the redb store and for compiled code. It is created if need be.
     pub fn data_dir(self, folder: impl Into<PathBuf>) -> Self {
@@ -84,17 +96,33 @@ impl Builder {
         Self { clock: clock.into(), ..self }
     }
 
-    pub fn plugin(mut self, plugin: impl Plugin + 'static) -> Self {
-        self.plugins.push(Arc::new(plugin));
+    pub fn plugin(self, plugin: impl Plugin + 'static) -> Self {
+        self.plugin_matching(plugin, EventFilter::default())
+    }
+
+    /// Adds a plugin that hears only of what matches, and is asked only about such runs.
+    pub fn plugin_matching(mut self, plugin: impl Plugin + 'static, filter: EventFilter) -> Self {
+        self.plugins.push((Arc::new(plugin), filter));
+        self
+    }
+
+    /// Lets jobs import functions of your own. They run outside the sandbox, for any job of any
+    /// tenant: [`GuestState`](crate::GuestState) tells which is calling. Neither a timeout nor an
+    /// interrupt stops one that blocks, so make those `async`.
+    pub fn host_functions(
+        mut self,
+        define: impl FnOnce(&mut Linkers) -> wasmtime::Result<()> + Send + 'static,
+    ) -> Self {
+        self.host_functions.push(Box::new(define));
         self
     }
 
     /// Opens the store, recovers what was unfinished, and initializes and starts the plugins.
     /// Nothing fires until [`Scheduler::start`].
-    pub async fn build(mut self) -> Result<Scheduler, StartError> {
-        let plugins = std::mem::take(&mut self.plugins);
+    pub async fn build(self) -> Result<Scheduler, StartError> {
+        let plugins = self.plugins.clone();
         let scheduler = blocking(|| self.open()).await?;
-        if let Err(error) = start_plugins(&scheduler, &plugins).await {
+        if let Err(error) = scheduler.0.plugins.start(&scheduler, plugins).await {
             scheduler.shut_down().await?;
             return Err(error);
         }
@@ -102,6 +130,7 @@ impl Builder {
     }
 
     fn open(self) -> Result<Scheduler, StartError> {
+        let Self { name, max_running, shutdown_grace, clock, .. } = self;
         let store = Arc::new(match (self.store, &self.data_dir) {
             (Some(store), _) => store,
             (None, Some(folder)) => Store::open(folder)?,
@@ -109,11 +138,17 @@ impl Builder {
         });
         let compiled_dir =
             self.compiled_dir.or(self.data_dir.map(|folder| folder.join("compiled")));
-        let local = Local::new(Sandbox::new(self.max_running.get(), compiled_dir)?, store.clone());
+        // A Wasm plugin keeps its instance.
+        let slots = max_running.get().saturating_add(self.plugins.len() as u32);
+        let mut sandbox = Sandbox::new(slots, compiled_dir)?;
+        for define in self.host_functions {
+            sandbox.link_more(define)?;
+        }
         let (mailbox, inputs) = Mailbox::new();
-        self.clock.wake_on_change(&mailbox);
-        let live = LiveRuns::default();
-        let shared = Arc::new(Shared { mailbox, clock: self.clock, store, local, live });
+        clock.wake_on_change(&mailbox);
+        let (up_since, local) = (clock.now(), Local::new(sandbox, store.clone()));
+        let (live, listeners, vetoers) = Default::default();
+        let shared = Arc::new(Shared { mailbox, clock, store, local, live, listeners, vetoers });
 
         let guests = tokio::runtime::Builder::new_multi_thread()
             .thread_name("tickcell-guests")
@@ -121,32 +156,17 @@ impl Builder {
             .global_queue_interval(1)
             .enable_all()
             .build()?;
-        let max_running = self.max_running.get() as usize;
-        let driver = Driver::new(shared.clone(), guests.handle().clone(), max_running)?;
-        let (alive, driver_alive) = watch::channel(());
+        let driver =
+            Driver::new(shared.clone(), guests.handle().clone(), max_running.get() as usize)?;
+        let mode = driver.watch_mode();
         thread::Builder::new().name("tickcell-driver".into()).spawn(move || {
-            driver.run(&inputs);
+            driver.run(inputs);
             guests.shutdown_background();
-            drop((inputs, alive));
         })?;
 
-        let (shutdown_grace, plugins) = (self.shutdown_grace, Mutex::default());
-        Ok(Scheduler(Arc::new(Inner { shared, shutdown_grace, plugins, driver_alive })))
+        let (plugins, shut_down) = Default::default();
+        let inner =
+            Inner { shared, name, up_since, max_running, shutdown_grace, plugins, mode, shut_down };
+        Ok(Scheduler(Arc::new(inner)))
     }
-}
-
-async fn start_plugins(
-    scheduler: &Scheduler,
-    plugins: &[Arc<dyn Plugin>],
-) -> Result<(), StartError> {
-    let blame =
-        |plugin: &dyn Plugin, error| StartError::Plugin { name: plugin.name().into(), error };
-    for plugin in plugins {
-        plugin.initialize(scheduler).await.map_err(|error| blame(&**plugin, error))?;
-        scheduler.0.plugins.lock().push(plugin.clone());
-    }
-    for plugin in plugins {
-        plugin.start(scheduler).await.map_err(|error| blame(&**plugin, error))?;
-    }
-    Ok(())
 }

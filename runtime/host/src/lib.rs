@@ -1,40 +1,52 @@
 //! tickcell's scheduler, to run inside your own program. Nothing that it answers, and no run that
 //! it starts, gets ahead of the disk.
 //!
-//! Build a [`Scheduler`], and work with its jobs through a [`Tenant`]. A [`Plugin`] follows the
-//! scheduler's life cycle.
+//! Build a [`Scheduler`], work with its jobs through a [`Tenant`], and follow its [`Events`]:
 //!
 //! ```
-//! use tickcell_host::{Scheduler, model::ManifestFile};
+//! use tickcell_host::{Scheduler, model::{EventFilter, EventKind}};
 //!
 //! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
-//! # let (data_dir, examples) = (tempfile::tempdir()?, concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples"));
-//! # let manifest = std::path::Path::new(examples).join("quickstart/jobs.toml");
-//! let scheduler = Scheduler::builder().data_dir(data_dir.path()).build().await?;
+//! # let wasm = wat::parse_str("(module (func (export \"_start\")))")?;
+//! let scheduler = Scheduler::builder().build().await?;
 //! let tenant = scheduler.default_tenant();
-//! tenant.apply_file(ManifestFile::read(&manifest)?).await?;
-//! scheduler.start();
+//! tenant.add_module("tick", wasm).await?;
+//! let manifest = "[[job]]\nname = 'tick'\nmodule = 'tick'\ntrigger = [{ every = '1s' }]";
+//! tenant.apply_toml("jobs.toml", manifest).await?;
 //!
-//! let run = tenant.fire_and_wait(&"count".parse()?, Default::default()).await?;
-//! assert!(run.succeeded());
+//! let mut ends = tenant.events(EventFilter::of([EventKind::RunFinished]));
+//! scheduler.start();
+//! let run = ends.next().await.and_then(|event| event.run.clone());
+//! assert!(run.is_some_and(|run| run.succeeded()));
 //! scheduler.shut_down().await?;
 //! # Ok(()) }
 //! ```
+//!
+//! A [`Plugin`] follows the scheduler's life cycle, and may veto runs. [`Builder::host_functions`]
+//! gives jobs functions of your own. With a [`ManualClock`], a test decides what time it is.
 
 mod builder;
+mod callbacks;
 mod clock;
 mod driver;
+mod events;
 mod executor;
 mod handle;
 mod mailbox;
 mod plugin;
+mod plugin_set;
 mod scheduler;
+mod veto;
+mod wasm_plugin;
 
 pub use async_trait::async_trait;
 pub use builder::{Builder, StartError};
 pub use clock::{Clock, ManualClock};
-pub use handle::Tenant;
-pub use plugin::{Plugin, PluginError};
+pub use events::Events;
+pub use handle::{Rehearsal, Tenant};
+pub use plugin::{Interests, Plugin, PluginError};
 pub use scheduler::Scheduler;
 pub use tickcell_model as model;
+pub use tickcell_sandbox::{GuestState, Linkers, wasmtime};
 pub use tickcell_store::{Store, StoreError};
+pub use wasm_plugin::{WasmPlugin, WasmPluginConfig};

@@ -5,7 +5,7 @@ use std::sync::{Arc, mpsc};
 use tickcell_model::{Name, Refusal, Timestamp};
 use tokio::sync::{Semaphore, oneshot};
 
-use crate::driver::{Ended, Tenancy};
+use crate::driver::{Ended, Mode, Tenancy};
 
 /// Past this, callers wait for a place. Reports need none, because `max_running` bounds them.
 const MAX_QUEUED_COMMANDS: usize = 4096;
@@ -20,7 +20,8 @@ pub(crate) enum Input {
     Ended(Box<Ended>),
     /// The clock was moved.
     Wake,
-    Start,
+    Enter(Mode),
+    AskMode(oneshot::Sender<Mode>),
     /// Start no more runs, and drop this when all have their outcomes stored.
     Drain(oneshot::Sender<()>),
     CutOff,

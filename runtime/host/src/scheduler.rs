@@ -1,24 +1,31 @@
-use std::{sync::Arc, time::Duration};
+use std::{num::NonZeroU32, sync::Arc, time::Duration};
 
-use parking_lot::Mutex;
-use tickcell_model::{Name, Refusal, Timestamp};
+use tickcell_model::{
+    Event, EventFilter, EventKind, Name, Refusal, Timestamp,
+    api::{SchedulerInfo, SchedulerState},
+};
 use tickcell_store::{Store, StoreError};
 use tokio::{
-    sync::{oneshot, watch},
+    sync::{OnceCell, oneshot, watch},
     time::timeout,
 };
 
 use crate::{
-    Builder, Clock, Plugin, Tenant,
-    driver::LiveRuns,
+    Builder, Clock, Events, Tenant,
+    driver::{LiveRuns, Mode},
+    events::Listeners,
     executor::Local,
-    mailbox::{Input, Mailbox},
+    handle::Caller,
+    mailbox::{Input, Mailbox, unknown_outcome},
+    plugin_set::PluginSet,
+    veto::Vetoers,
 };
 
-/// How long runs that were cut off get to have that stored, and a plugin gets to shut down.
+/// How long runs that were cut off get to have that stored.
 const LAST_WAIT: Duration = Duration::from_secs(10);
 
-/// A running scheduler. Clones are the same one.
+/// A running scheduler. Clones are the same one. What it is told takes effect before whatever it
+/// is asked afterwards.
 ///
 /// Dropping the last clone without [`shut_down`](Self::shut_down) loses nothing, but counts as a
 /// crash for the runs that were live.
@@ -27,11 +34,14 @@ pub struct Scheduler(pub(crate) Arc<Inner>);
 
 pub(crate) struct Inner {
     pub(crate) shared: Arc<Shared>,
+    pub(crate) name: String,
+    pub(crate) up_since: Timestamp,
+    pub(crate) max_running: NonZeroU32,
     pub(crate) shutdown_grace: Duration,
-    /// Those that are initialized, and not yet shut down.
-    pub(crate) plugins: Mutex<Vec<Arc<dyn Plugin>>>,
+    pub(crate) plugins: PluginSet,
     /// Its sender lives as long as the driver does.
-    pub(crate) driver_alive: watch::Receiver<()>,
+    pub(crate) mode: watch::Receiver<Mode>,
+    pub(crate) shut_down: OnceCell<Result<(), StoreError>>,
 }
 
 /// What the driver, the runs and the handles all use.
@@ -41,6 +51,16 @@ pub(crate) struct Shared {
     pub(crate) store: Arc<Store>,
     pub(crate) local: Local,
     pub(crate) live: LiveRuns,
+    pub(crate) listeners: Listeners,
+    pub(crate) vetoers: Vetoers,
+}
+
+impl Shared {
+    /// Publishes an event that concerns the scheduler as a whole.
+    pub(crate) fn announce(&self, kind: EventKind, message: Option<&str>) {
+        let message = message.map(String::from);
+        self.listeners.publish(Event { message, ..Event::new(kind, self.clock.now()) });
+    }
 }
 
 impl Scheduler {
@@ -48,18 +68,54 @@ impl Scheduler {
         Builder::default()
     }
 
-    /// Lets triggers fire. A new scheduler takes commands, but starts no run.
+    /// Lets triggers fire. A new scheduler is in standby.
     pub fn start(&self) {
-        self.0.shared.mailbox.send(Input::Start);
+        self.0.shared.mailbox.send(Input::Enter(Mode::Started));
+    }
+
+    /// Stands by for that long, unless it has started already, and then starts.
+    pub fn start_after(&self, delay: Duration) {
+        self.0.shared.mailbox.send(Input::Enter(Mode::StartsAt(self.now() + delay)));
+    }
+
+    /// Starts no run until [`start`](Self::start). Live runs go on, commands are taken, and the
+    /// times that pass are left to their misfire policies.
+    pub fn standby(&self) {
+        self.0.shared.mailbox.send(Input::Enter(Mode::Standby));
+    }
+
+    pub async fn info(&self) -> Result<SchedulerInfo, Refusal> {
+        let (sender, mode) = oneshot::channel();
+        self.0.shared.mailbox.send(Input::AskMode(sender));
+        let (state, starts_at) = match mode.await.map_err(|_| unknown_outcome())? {
+            Mode::Standby => (SchedulerState::Standby, None),
+            Mode::StartsAt(time) => (SchedulerState::Standby, Some(time)),
+            Mode::Started => (SchedulerState::Started, None),
+            Mode::ShuttingDown | Mode::Exited => (SchedulerState::ShuttingDown, None),
+        };
+        Ok(SchedulerInfo {
+            name: self.0.name.clone(),
+            version: env!("CARGO_PKG_VERSION").into(),
+            state,
+            up_since: self.0.up_since,
+            starts_at,
+            max_running: self.0.max_running.get(),
+            plugins: self.0.plugins.names(),
+        })
     }
 
     pub fn now(&self) -> Timestamp {
         self.0.shared.clock.now()
     }
 
+    /// The events of every tenant, from now on.
+    pub fn events(&self, filter: EventFilter) -> Events {
+        self.0.shared.listeners.stream(None, filter, &self.0.shared.clock)
+    }
+
     /// The tenant `default`.
     pub fn default_tenant(&self) -> Tenant {
-        Tenant::new(self.clone(), Name::DEFAULT_TENANT)
+        Tenant::new(self.0.shared.clone(), Name::DEFAULT_TENANT, Caller::Owner(self.clone()))
     }
 
     pub fn tenant(&self, name: &Name) -> Result<Tenant, Refusal> {
@@ -70,8 +126,24 @@ impl Scheduler {
     }
 
     /// Starts no more runs, gives the live ones the grace time, and cuts off those that remain.
-    /// Then it shuts down the plugins and closes the store.
+    /// Then it shuts down the plugins and closes the store. It cannot be started again.
     pub async fn shut_down(&self) -> Result<(), StoreError> {
+        self.0.shut_down.get_or_init(|| self.drain_and_close()).await.clone()
+    }
+
+    /// Ends the live runs as `lost`, and starts no more. Their firings run again after a restart.
+    /// This is how to hurry [`shut_down`](Self::shut_down), or not to wait at all.
+    pub fn cut_off(&self) {
+        self.0.shared.mailbox.send(Input::CutOff);
+    }
+
+    /// Resolves when the scheduler will start no more runs: someone is shutting it down, or it has
+    /// panicked. [`shut_down`](Self::shut_down) then tells how that ends.
+    pub async fn stopping(&self) {
+        self.0.mode.clone().wait_for(|mode| mode.is_final()).await.ok();
+    }
+
+    async fn drain_and_close(&self) -> Result<(), StoreError> {
         let shared = &self.0.shared;
         let (sender, mut drained) = oneshot::channel();
         shared.mailbox.send(Input::Drain(sender));
@@ -81,37 +153,30 @@ impl Scheduler {
             all_stored = timeout(LAST_WAIT, drained).await.is_ok();
         }
 
-        let plugins = std::mem::take(&mut *self.0.plugins.lock());
-        for plugin in plugins.iter().rev() {
-            let result = timeout(LAST_WAIT, plugin.shut_down()).await;
-            if let Err(error) = result.unwrap_or_else(|late| Err(late.into())) {
-                tracing::error!("the plugin {} did not shut down well: {error}", plugin.name());
-            }
-        }
+        shared.announce(EventKind::SchedulerShutDown, None);
+        shared.listeners.close();
+        self.0.plugins.shut_down().await;
+        *shared.vetoers.0.write() = Arc::default();
 
         shared.mailbox.send(Input::Exit);
-        self.stopped().await;
+        let exited = self.0.mode.clone().wait_for(|mode| *mode == Mode::Exited).await.is_ok();
         let store = shared.store.clone();
         blocking(move || store.close()).await?;
-        let unstored = "some outcomes could not be stored, so those firings will be recovered";
-        if all_stored { Ok(()) } else { Err(StoreError::Backend(unstored.into())) }
-    }
-
-    /// Ends the live runs as `lost`, and starts no more. Their firings run again after a restart.
-    /// This is how to hurry [`shut_down`](Self::shut_down).
-    pub fn cut_off(&self) {
-        self.0.shared.mailbox.send(Input::CutOff);
-    }
-
-    /// Resolves when the scheduler has stopped: after a shutdown, or after a panic of its own.
-    pub async fn stopped(&self) {
-        self.0.driver_alive.clone().changed().await.ok();
+        let fault = match (exited, all_stored) {
+            (true, true) => return Ok(()),
+            (true, false) => {
+                "some outcomes could not be stored, so those firings will be recovered"
+            }
+            (false, _) => "the scheduler's thread has panicked; see the log",
+        };
+        Err(StoreError::Backend(fault.into()))
     }
 }
 
 impl Drop for Inner {
     fn drop(&mut self) {
         self.shared.mailbox.send(Input::Exit);
+        self.shared.listeners.close();
     }
 }
 

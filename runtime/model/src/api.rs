@@ -5,8 +5,9 @@ use std::{collections::BTreeMap, fmt};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    CodeHash, FiringId, JobDataMap, JobSpec, Key, LogLine, Manifest, ModuleRef, Problems, Run,
-    RunCounts, RunId, RunState, Source, Timestamp, TriggerSpec,
+    CalendarSpec, CodeHash, FiringId, JobDataMap, JobSpec, Key, LogLine, Manifest, Matcher,
+    ModuleRef, Name, Pattern, Problems, Run, RunCounts, RunId, RunState, Source, TimeSpan,
+    Timestamp, TriggerSpec,
 };
 
 const DEFAULT_PAGE_SIZE: usize = 100;
@@ -21,11 +22,39 @@ pub struct Apply {
     /// The uploaded code for each `.wasm` path in the manifest.
     #[serde(default)]
     pub files: BTreeMap<String, CodeHash>,
+    #[serde(default)]
+    pub options: ApplyOptions,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ApplyOptions {
+    /// Only says what would change.
+    pub dry_run: bool,
+    pub if_exists: IfExists,
+    /// Deletes all that this source made and no longer declares.
+    pub prune: bool,
+    /// Like `prune`, for only these jobs.
+    pub prune_jobs: Option<Matcher>,
+    /// Like `prune`, for only these triggers.
+    pub prune_triggers: Option<Matcher>,
+    /// Lets pruning delete a job whose data has changed since it was declared.
+    pub force: bool,
+}
+
+/// What becomes of a job, trigger or calendar that exists already, and is declared otherwise.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum IfExists {
+    #[default]
+    Replace,
+    Keep,
+    Fail,
 }
 
 impl Apply {
     pub fn new(source: Source, manifest: Manifest, files: BTreeMap<String, CodeHash>) -> Self {
-        Self { source, manifest, files }
+        Self { source, manifest, files, options: ApplyOptions::default() }
     }
 }
 
@@ -55,6 +84,7 @@ pub enum Action {
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     Module,
+    Calendar,
     Job,
     Trigger,
 }
@@ -66,6 +96,13 @@ impl fmt::Display for AppliedChange {
         self.kind.serialize(&mut *f)?;
         write!(f, " {}", self.key)
     }
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct UploadQuery {
+    /// Only checks that it can run.
+    pub dry_run: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -94,8 +131,17 @@ pub struct Page<T, Cursor> {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct KeyQuery {
+    pub group: Option<Pattern>,
+    pub name: Option<Pattern>,
     pub cursor: Option<Key>,
     pub limit: Option<usize>,
+}
+
+impl KeyQuery {
+    pub fn matches(&self, key: &Key) -> bool {
+        self.group.as_ref().is_none_or(|group| group.matches(key.group()))
+            && self.name.as_ref().is_none_or(|name| name.matches(key.name()))
+    }
 }
 
 /// Which runs to list, newest first.
@@ -209,6 +255,108 @@ pub struct Log {
     pub lines: Vec<LogLine>,
     /// Whether the run has ended, so that no more will come.
     pub complete: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Group {
+    pub name: String,
+    pub jobs: usize,
+    pub triggers: usize,
+    /// Whether jobs that are added to it start out paused.
+    pub jobs_paused: bool,
+    pub triggers_paused: bool,
+}
+
+/// What can be paused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pausable {
+    Job,
+    Trigger,
+}
+
+/// The groups to pause or to resume.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Groups {
+    pub group: Pattern,
+}
+
+/// What pausing or resuming groups came to.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct GroupsChanged {
+    pub groups: Vec<String>,
+    /// How many jobs or triggers it changed.
+    pub changed: usize,
+}
+
+/// Past times of a trigger to fire for. Both ends are inclusive.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Backfill {
+    pub from: Timestamp,
+    /// `None` is now.
+    pub to: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Backfilled {
+    pub times: Vec<Timestamp>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CalendarDetail {
+    pub name: Name,
+    pub source: Source,
+    pub spec: CalendarSpec,
+}
+
+/// The scheduler as a whole.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SchedulerInfo {
+    pub name: String,
+    pub version: String,
+    pub state: SchedulerState,
+    pub up_since: Timestamp,
+    /// When a delayed start is due.
+    pub starts_at: Option<Timestamp>,
+    pub max_running: u32,
+    pub plugins: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SchedulerState {
+    /// It takes commands, and starts no run.
+    Standby,
+    Started,
+    ShuttingDown,
+}
+
+impl fmt::Display for SchedulerState {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Start {
+    pub delay: TimeSpan,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Shutdown {
+    /// Cuts live runs off, in place of waiting for them.
+    pub now: bool,
+}
+
+/// Which events to follow.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct EventQuery {
+    /// An [`EventFilter`](crate::EventFilter), as JSON.
+    pub filter: Option<String>,
 }
 
 /// An error over HTTP, as RFC 9457 has it.

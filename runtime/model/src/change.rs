@@ -1,10 +1,14 @@
-use std::sync::Arc;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use bytes::Bytes;
+use serde::{Deserialize, Serialize};
 
 use crate::{
-    CodeHash, Firing, FiringId, Job, JobDataMap, JobState, Key, LogLine, ModuleVersion, Progress,
-    Run, RunCounts, RunId, Trigger,
+    CalendarDef, CodeHash, Firing, FiringId, Job, JobDataMap, JobState, Key, LogLine,
+    ModuleVersion, Name, Progress, Run, RunCounts, RunId, Source, Timestamp, Trigger,
 };
 
 /// One change to a tenant's stored state. Replaying a tenant's changes in order rebuilds it.
@@ -13,6 +17,12 @@ pub enum Change {
     Tally(Tally),
     Code(CodeHash, Bytes),
     Module(ModuleVersion),
+    Context(JobDataMap),
+    PausedGroups(PausedGroups),
+    Calendar(Arc<CalendarDef>),
+    CalendarRemoved(Name),
+    /// `None` forgets it.
+    Retired(Key, Option<Retired>),
     Job(Arc<Job>),
     JobState(Key, JobState),
     JobData(Key, JobDataMap),
@@ -22,7 +32,7 @@ pub enum Change {
     TriggerState {
         key: Key,
         progress: Progress,
-        paused: bool,
+        paused: Option<Timestamp>,
     },
     TriggerRemoved(Key),
     Firing(Arc<Firing>),
@@ -38,4 +48,19 @@ pub struct Tally {
     pub last_run: RunId,
     pub last_firing: FiringId,
     pub runs: RunCounts,
+}
+
+/// The groups in which whatever is added starts out paused. `*` stands for all.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PausedGroups {
+    pub jobs: BTreeSet<String>,
+    pub triggers: BTreeSet<String>,
+}
+
+/// What is left of a job that was not durable, so that its manifest does not fire it again.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Retired {
+    pub source: Source,
+    /// The schedules that it had finished, in words.
+    pub triggers: BTreeMap<Key, String>,
 }

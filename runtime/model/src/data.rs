@@ -14,6 +14,8 @@ pub const MAX_DATA_SIZE: Size = Size::mib(1);
 const MAX_RESULT_SIZE: Size = Size::kib(64);
 /// Well under the JSON parser's 128, so that whatever is stored can be read back.
 const MAX_DEPTH: usize = 64;
+/// The JSON parser gives this a meaning of its own, so it could be stored but not read back.
+const RESERVED_KEY: &str = "$serde_json::private::RawValue";
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum DataError {
@@ -23,6 +25,10 @@ pub enum DataError {
     ResultTooLarge,
     #[error("a value may nest at most {MAX_DEPTH} levels deep; flatten it")]
     TooDeep,
+    #[error("the key {RESERVED_KEY:?} is reserved; choose another")]
+    ReservedKey,
+    #[error("the key {0:?} is null, which job data cannot hold; leave the key out")]
+    Null(String),
     #[error(
         "conflict: job data key {0:?} was changed by an edit or another run after this run began"
     )]
@@ -43,6 +49,13 @@ pub struct DataWrite {
 }
 
 impl JobDataMap {
+    pub fn new(entries: Vec<(String, Value)>) -> Result<Self, DataError> {
+        match entries.iter().find(|(_, value)| value.is_null()) {
+            Some((key, _)) => Err(DataError::Null(crate::shorten(key, 200).into_owned())),
+            None => Self::default().with(entries),
+        }
+    }
+
     pub fn get(&self, key: &str) -> Option<&Value> {
         self.0.get(key)
     }
@@ -62,7 +75,7 @@ impl JobDataMap {
     ) -> Result<Self, DataError> {
         let mut map = Map::clone(&self.0);
         for (key, value) in edits {
-            check_depth(&value)?;
+            check_entry(&key, &value)?;
             if value.is_null() {
                 map.remove(&key)
             } else {
@@ -73,11 +86,6 @@ impl JobDataMap {
             return Err(DataError::TooLarge);
         }
         Ok(Self(Arc::new(map)))
-    }
-
-    /// A copy in which the values of `top` win.
-    pub fn overlaid_by(&self, top: &Self) -> Result<Self, DataError> {
-        self.with(top.iter().map(|(key, value)| (key.clone(), value.clone())))
     }
 
     /// A copy with all of a run's writes, unless one of them would lose an update.
@@ -99,13 +107,13 @@ impl Default for JobDataMap {
 
 impl<'de> Deserialize<'de> for JobDataMap {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        Self::default().with(Map::deserialize(input)?).map_err(de::Error::custom)
+        Self::new(Map::deserialize(input)?.into_iter().collect()).map_err(de::Error::custom)
     }
 }
 
 /// Whether a run may return this.
 pub fn check_result(result: &Value) -> Result<(), DataError> {
-    check_depth(result)?;
+    check_entry("", result)?;
     if json_size(result) > MAX_RESULT_SIZE.bytes() {
         Err(DataError::ResultTooLarge)
     } else {
@@ -113,15 +121,19 @@ pub fn check_result(result: &Value) -> Result<(), DataError> {
     }
 }
 
-pub(crate) fn check_depth(value: &Value) -> Result<(), DataError> {
-    fn fits(value: &Value, levels: usize) -> bool {
+pub(crate) fn check_entry(key: &str, value: &Value) -> Result<(), DataError> {
+    fn check(key: &str, value: &Value, levels: usize) -> Result<(), DataError> {
         match value {
-            Value::Array(items) => levels > 0 && items.iter().all(|item| fits(item, levels - 1)),
-            Value::Object(map) => levels > 0 && map.values().all(|item| fits(item, levels - 1)),
-            _ => true,
+            _ if key == RESERVED_KEY => Err(DataError::ReservedKey),
+            Value::Array(_) | Value::Object(_) if levels == 0 => Err(DataError::TooDeep),
+            Value::Array(items) => items.iter().try_for_each(|item| check("", item, levels - 1)),
+            Value::Object(map) => {
+                map.iter().try_for_each(|(key, item)| check(key, item, levels - 1))
+            }
+            _ => Ok(()),
         }
     }
-    if fits(value, MAX_DEPTH) { Ok(()) } else { Err(DataError::TooDeep) }
+    check(key, value, MAX_DEPTH)
 }
 
 pub(crate) fn json_size(value: &(impl Serialize + ?Sized)) -> usize {

@@ -1,12 +1,15 @@
-//! A TOML file, and errors that point into it.
+//! A text file, as a rule TOML, and errors that point into it.
 
 use std::{
+    cell::LazyCell,
+    collections::HashMap,
     fmt,
     fs::File,
     io::{self, Read},
     path::{Path, PathBuf},
 };
 
+use encoding_rs::Encoding;
 use serde::de::DeserializeOwned;
 use toml::{
     Spanned,
@@ -15,18 +18,20 @@ use toml::{
 
 use crate::{FieldPath, Problem, Problems, Size, printable, shorten};
 
-/// About half a million jobs.
-const MAX_FILE_SIZE: Size = Size::mib(64);
-
 /// What is wrong with a file: a line each, as `file:line: where: what; remedy`.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct FileError(String);
+#[error("{message}")]
+pub struct FileError {
+    message: String,
+    /// The cause is not in the file, so the same file may be taken later.
+    pub may_pass: bool,
+}
 
 impl FileError {
     pub fn new(path: &Path, line: Option<usize>, message: impl fmt::Display) -> Self {
         let line = line.map(|line| format!(":{line}")).unwrap_or_default();
-        Self(printable(&format!("{}{line}: {message}", path.display())).into_owned())
+        let message = printable(&format!("{}{line}: {message}", path.display())).into_owned();
+        Self { message, may_pass: false }
     }
 }
 
@@ -34,24 +39,87 @@ impl FileError {
 pub struct Document {
     path: PathBuf,
     text: String,
+    /// `None` for TOML, whose own structure says where each field is.
+    places: Option<Places>,
+}
+
+/// Where the fields of a manifest came from, in a file of another format.
+#[derive(Clone, Debug, Default)]
+pub struct Places(HashMap<Vec<String>, Place>);
+
+#[derive(Clone, Debug)]
+pub struct Place {
+    pub offset: usize,
+    /// What the file's author calls it, such as `job "report"`.
+    pub label: String,
+    /// Replaces a remedy that only makes sense in a manifest.
+    pub remedy: Option<String>,
+}
+
+impl Places {
+    pub fn insert(&mut self, path: FieldPath, place: Place) {
+        self.0.insert(path.0, place);
+    }
+
+    /// The offset of the deepest place on the problem's path, and the problem in the file's terms.
+    fn describe(&self, Problem { path, message }: &Problem) -> (usize, String) {
+        let depths = 0..=path.0.len();
+        let places: Vec<_> = depths.filter_map(|depth| self.0.get(&path.0[..depth])).collect();
+        let Some(last) = places.last() else { return (0, message.clone()) };
+        let labels: String = places.iter().map(|place| format!("{}: ", place.label)).collect();
+        match last.remedy.as_ref().zip(message.rsplit_once("; ")) {
+            Some((remedy, (what, hint))) if !hint.starts_with("did you mean") => {
+                (last.offset, format!("{labels}{what}; {remedy}"))
+            }
+            _ => (last.offset, format!("{labels}{message}")),
+        }
+    }
 }
 
 impl Document {
+    /// About half a million jobs.
+    pub const MAX_SIZE: Size = Size::mib(64);
+
     pub fn read(path: &Path) -> Result<Self, FileError> {
-        let bytes = read_at_most(path, MAX_FILE_SIZE)
-            .map_err(|error| FileError::new(path, None, format!("cannot be read: {error}")))?;
-        // This follows a byte-order mark, be it UTF-8's or UTF-16's.
-        let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+        Self::decode(path, &Self::read_bytes(path, Self::MAX_SIZE)?, encoding_rs::UTF_8)
+    }
+
+    pub fn read_bytes(path: &Path, limit: Size) -> Result<Vec<u8>, FileError> {
+        read_at_most(path, limit)
+            .map_err(|error| FileError::new(path, None, format!("cannot be read: {error}")))
+    }
+
+    /// A byte-order mark, be it UTF-8's or UTF-16's, overrides `encoding`.
+    pub fn decode(
+        path: &Path,
+        bytes: &[u8],
+        encoding: &'static Encoding,
+    ) -> Result<Self, FileError> {
+        let (text, encoding, malformed) = encoding.decode(bytes);
         let document = Self::new(path, text);
         if malformed {
             let offset = document.text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0);
-            return Err(document.error_at(offset, "this is not UTF-8 text; save the file as UTF-8"));
+            let message = format!("this is not {} text; save the file as UTF-8", encoding.name());
+            return Err(document.error_at(offset, message));
         }
         Ok(document)
     }
 
     pub fn new(path: impl Into<PathBuf>, text: impl Into<String>) -> Self {
-        Self { path: path.into(), text: text.into() }
+        Self { path: path.into(), text: text.into(), places: None }
+    }
+
+    /// For a file that is not TOML.
+    pub fn with_places(self, places: Places) -> Self {
+        Self { places: Some(places), ..self }
+    }
+
+    pub fn is_toml(&self) -> bool {
+        self.places.is_none()
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
     }
 
     pub fn path(&self) -> &Path {
@@ -73,12 +141,19 @@ impl Document {
 
     /// Finds each problem's line, and names the table that it is in.
     pub fn explain(&self, problems: &Problems) -> FileError {
-        let root = DeValue::Table(DeTable::parse_recoverable(&self.text).0.into_inner());
+        let root =
+            LazyCell::new(|| DeValue::Table(DeTable::parse_recoverable(&self.text).0.into_inner()));
         let lines = problems.iter().map(|problem| {
-            let (offset, place) = locate(&root, &problem.path);
-            self.error_at(offset, format!("{place}{}", problem.message)).0
+            let (offset, message) = match &self.places {
+                Some(places) => places.describe(problem),
+                None => {
+                    let (offset, place) = locate(&root, &problem.path);
+                    (offset, format!("{place}{}", problem.message))
+                }
+            };
+            self.error_at(offset, message).message
         });
-        FileError(lines.collect::<Vec<_>>().join("\n"))
+        FileError { message: lines.collect::<Vec<_>>().join("\n"), may_pass: false }
     }
 
     /// Date-times become the strings that JSON would have. JSON has no `nan` or `inf` at all.
@@ -106,7 +181,7 @@ impl Document {
         self.error_at(offset, format!("invalid TOML in `{line}`: {}", error.message()))
     }
 
-    fn error_at(&self, offset: usize, message: impl fmt::Display) -> FileError {
+    pub fn error_at(&self, offset: usize, message: impl fmt::Display) -> FileError {
         FileError::new(&self.path, Some(self.line_at(offset)), message)
     }
 

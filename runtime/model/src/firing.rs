@@ -1,4 +1,10 @@
-use crate::{FiringId, JobDataMap, Key, ModuleVersion, RunId, Timestamp, TriggerSpec};
+use std::{sync::Arc, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    FiringId, JobDataMap, Key, ModuleVersion, Outcome, RunId, Timestamp, TriggerSpec, Value,
+};
 
 /// One scheduled time of a trigger, or one manual firing, for as long as it is unfinished.
 #[derive(Clone, Debug, PartialEq)]
@@ -15,6 +21,10 @@ pub struct Firing {
     pub next: Option<Timestamp>,
     /// The trigger's data or the manual firing's.
     pub overlay: JobDataMap,
+    /// The firing whose end set this one off.
+    pub parent: Option<Arc<Parent>>,
+    /// How often it has asked to refire at once.
+    pub refires: u32,
     /// Counts from 1. Recovery uses none up.
     pub attempt: u32,
     /// Whether the run before this one was cut off.
@@ -30,13 +40,23 @@ pub struct Firing {
 pub enum Phase {
     /// It has had no run yet, and waits for its job to have room.
     Queued,
-    /// It has had a run, and waits for the next.
-    Resuming,
+    /// It has had a run, and waits at least this long for the next.
+    Resuming(Duration),
     Running {
         run: RunId,
         /// An interrupt was acknowledged, so a crash must not bring the firing back.
         interrupted: bool,
     },
+}
+
+/// What a firing is told of the one whose end set it off.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Parent {
+    pub job: Key,
+    pub firing_id: FiringId,
+    pub outcome: Outcome,
+    pub result: Value,
+    pub error: Option<String>,
 }
 
 impl Firing {
@@ -52,6 +72,8 @@ impl Firing {
             previous: None,
             next: None,
             overlay: JobDataMap::default(),
+            parent: None,
+            refires: 0,
             attempt: 1,
             recovering: false,
             crashes: 0,
@@ -67,7 +89,7 @@ impl Firing {
     pub fn run(&self) -> Option<RunId> {
         match self.phase {
             Phase::Running { run, .. } => Some(run),
-            Phase::Queued | Phase::Resuming => None,
+            Phase::Queued | Phase::Resuming(_) => None,
         }
     }
 }

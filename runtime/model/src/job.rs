@@ -1,6 +1,6 @@
 //! Jobs and triggers as a scheduler holds them.
 
-use crate::{JobSpec, Key, RunCounts, Schedule, Source, TriggerSpec};
+use crate::{JobSpec, Key, RunCounts, Schedule, Source, Timestamp, TriggerSpec};
 
 /// A job's definition, which only applying a manifest changes.
 #[derive(Clone, Debug, PartialEq)]
@@ -14,7 +14,8 @@ pub struct Job {
 /// What commands and runs change about a job, apart from its data.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct JobState {
-    pub paused: bool,
+    /// Since when.
+    pub paused: Option<Timestamp>,
     pub runs: RunCounts,
 }
 
@@ -25,6 +26,6 @@ pub struct Trigger {
     pub job: Key,
     pub source: Source,
     pub spec: TriggerSpec,
-    /// What `spec` describes.
+    /// What `spec` describes, without its calendar.
     pub schedule: Schedule,
 }

@@ -6,9 +6,11 @@
 //! it. A [`Change`] is what the engine asks the store to keep.
 
 pub mod api;
+mod calendar;
 mod change;
 mod data;
 mod document;
+mod event;
 mod firing;
 mod id;
 mod job;
@@ -16,35 +18,45 @@ mod limits;
 mod log;
 mod manifest;
 mod manifest_file;
+mod matcher;
 mod module;
 mod name;
 mod problem;
+mod references;
 mod refusal;
 mod run;
 mod run_data;
 mod text;
+mod trigger_schedule;
 mod validate;
 
-pub use change::{Change, Tally};
+pub use calendar::{CalendarDef, CalendarSpec};
+pub use change::{Change, PausedGroups, Retired, Tally};
 pub use data::{DataError, DataWrite, JobDataMap, MAX_DATA_SIZE, check_result};
-pub use document::{Document, FileError};
-pub use firing::{Firing, Phase};
+pub use document::{Document, FileError, Place, Places};
+pub use event::{Event, EventFilter, EventKind};
+pub use firing::{Firing, Parent, Phase};
 pub use id::{FiringId, RunId};
 pub use job::{Job, JobState, Trigger};
 pub use limits::{Fuel, Limits, Size};
 pub use log::{Level, LogLine};
-pub use manifest::{JobSpec, Manifest, Overlap, Stdout, TriggerSpec};
+pub use manifest::{Grant, JobSpec, Manifest, On, Overlap, Retry, Stdout, TriggerSpec};
 pub use manifest_file::{MAX_MODULE_SIZE, ManifestFile, ModuleFile, read_module};
+pub use matcher::{Matcher, Pattern};
 pub use module::{CodeHash, ModuleRef, ModuleVersion};
 pub use name::{Key, Name, NameError, Source};
 pub use problem::{FieldPath, Problem, Problems, deserialize, did_you_mean, nearest};
+pub use references::{Calendars, calendar_chain};
 pub use refusal::Refusal;
-pub use run::{Outcome, Run, RunCounts, RunProgress, RunReport, RunRequest, RunState, Stop};
+pub use run::{
+    Instruction, Outcome, Run, RunCounts, RunProgress, RunReport, RunRequest, RunState, Stop,
+};
 pub use run_data::RunData;
 pub use serde_json::Value;
 pub use text::{printable, shorten};
 pub use tickcell_schedule::{
-    Cron, DstGap, Misfire, Progress, Rule, Schedule, Skipped, Stretch, TimeSpan, Timestamp,
+    Calendar, CalendarInterval, Cron, Daily, Date, DstGap, Exclusions, Hours, Misfire, MonthDay,
+    Origin, Progress, Rule, Schedule, Skipped, Stretch, TimeOfDay, TimeSpan, Timestamp, Weekday,
     WrittenTime, Zone,
 };
-pub use validate::{Declarations, DeclaredJob};
+pub use validate::{Declarations, DeclaredJob, DeclaredTrigger};

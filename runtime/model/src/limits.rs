@@ -99,7 +99,8 @@ impl FromStr for Size {
 
 impl Serialize for Size {
     fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
-        output.serialize_u64(self.0)
+        let text = self.to_string();
+        if text.parse() == Ok(*self) { text.serialize(output) } else { self.0.serialize(output) }
     }
 }
 

@@ -1,11 +1,15 @@
 //! What people write. TOML files and the API's JSON have this one shape.
 
-use std::collections::BTreeMap;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    num::NonZeroU32,
+};
 
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Cron, DstGap, JobDataMap, Limits, Misfire, ModuleRef, Name, TimeSpan, WrittenTime, Zone,
+    CalendarInterval, CalendarSpec, Cron, Daily, DstGap, JobDataMap, Key, Limits, Misfire,
+    ModuleRef, Name, TimeSpan, WrittenTime, Zone,
 };
 
 const DEFAULT_MISFIRE_THRESHOLD: TimeSpan = TimeSpan::from_secs(60);
@@ -13,8 +17,13 @@ const DEFAULT_MISFIRE_THRESHOLD: TimeSpan = TimeSpan::from_secs(60);
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Manifest {
-    #[serde(rename = "job")]
+    #[serde(rename = "job", skip_serializing_if = "is_default")]
     pub jobs: Vec<JobSpec>,
+    /// Triggers that name their `job`, which may be one that is stored already.
+    #[serde(rename = "trigger", skip_serializing_if = "is_default")]
+    pub triggers: Vec<TriggerSpec>,
+    #[serde(rename = "calendar", skip_serializing_if = "is_default")]
+    pub calendars: Vec<CalendarSpec>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -30,20 +39,36 @@ pub struct JobSpec {
     pub data: JobDataMap,
     #[serde(default)]
     pub overlap: Overlap,
+    /// The most firings at once, where `overlap` allows several.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub concurrency: Option<NonZeroU32>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub retry: Option<Retry>,
     #[serde(default = "yes")]
     pub persist_data: bool,
     #[serde(default = "yes")]
     pub recover: bool,
+    /// Whether it stays when its last trigger has finished or is deleted.
+    #[serde(default = "yes")]
+    pub durable: bool,
     #[serde(default)]
     pub limits: Limits,
     #[serde(default)]
     pub stdout: Stdout,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub scheduler: BTreeSet<Grant>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub args: Vec<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub env: BTreeMap<String, String>,
     #[serde(default, rename = "trigger", skip_serializing_if = "is_default")]
     pub triggers: Vec<TriggerSpec>,
+}
+
+impl Manifest {
+    pub fn to_toml(&self) -> Result<String, toml::ser::Error> {
+        toml::to_string(self)
+    }
 }
 
 impl JobSpec {
@@ -58,6 +83,10 @@ impl JobSpec {
             overlap: Overlap::default(),
             persist_data: true,
             recover: true,
+            durable: true,
+            concurrency: None,
+            retry: None,
+            scheduler: BTreeSet::new(),
             limits: Limits::default(),
             stdout: Stdout::default(),
             args: Vec::new(),
@@ -74,6 +103,49 @@ pub enum Overlap {
     #[default]
     Wait,
     Allow,
+    /// The new time is recorded as skipped.
+    Skip,
+    /// The earlier firing is interrupted.
+    Replace,
+}
+
+/// How a firing whose run goes wrong is tried again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table of attempts, backoff and max_backoff")]
+pub struct Retry {
+    /// In all, with the first.
+    pub attempts: u32,
+    /// The first wait, which doubles each time.
+    pub backoff: TimeSpan,
+    pub max_backoff: TimeSpan,
+}
+
+impl Default for Retry {
+    fn default() -> Self {
+        Self {
+            attempts: 3,
+            backoff: TimeSpan::from_secs(10),
+            max_backoff: TimeSpan::from_secs(600),
+        }
+    }
+}
+
+/// What a job may ask of its own tenant's scheduler.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Grant {
+    Read,
+    Write,
+}
+
+/// Which endings of another job's firing set off an `after` trigger.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum On {
+    #[default]
+    Success,
+    Failure,
+    Any,
 }
 
 /// What a WASI command's standard output is.
@@ -86,10 +158,14 @@ pub enum Stdout {
     Reply,
 }
 
-/// Exactly one of `cron`, `every` and `at` is set.
+/// Exactly one of `cron`, `every`, `at`, `calendar_interval`, `daily`, `fixed_delay` and `after`
+/// is set.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a trigger's table")]
 pub struct TriggerSpec {
+    /// Only outside a job's table.
+    #[serde(skip_serializing_if = "is_default")]
+    pub job: Option<Key>,
     #[serde(skip_serializing_if = "is_default")]
     pub name: Option<Name>,
     #[serde(skip_serializing_if = "is_default")]
@@ -103,9 +179,26 @@ pub struct TriggerSpec {
     #[serde(skip_serializing_if = "is_default")]
     pub at: Option<WrittenTime>,
     #[serde(skip_serializing_if = "is_default")]
+    pub calendar_interval: Option<CalendarInterval>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub daily: Option<Daily>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub fixed_delay: Option<TimeSpan>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub after: Option<Key>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub on: Option<On>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub calendar: Option<Name>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub jitter: Option<TimeSpan>,
+    #[serde(skip_serializing_if = "is_default")]
     pub zone: Option<Zone>,
     #[serde(skip_serializing_if = "is_default")]
     pub start: Option<WrittenTime>,
+    /// The start is this long after the trigger is created.
+    #[serde(skip_serializing_if = "is_default")]
+    pub start_after: Option<TimeSpan>,
     #[serde(skip_serializing_if = "is_default")]
     pub end: Option<WrittenTime>,
     #[serde(skip_serializing_if = "is_default")]
@@ -148,6 +241,6 @@ fn yes() -> bool {
     true
 }
 
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }

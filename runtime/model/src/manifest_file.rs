@@ -8,7 +8,7 @@ use bytes::Bytes;
 
 use crate::{
     Declarations, Document, FieldPath, FileError, Manifest, ModuleRef, Refusal, Size, Source,
-    document::read_at_most,
+    api::ApplyOptions, document::read_at_most,
 };
 
 /// Several times the size of a job that carries a Python interpreter.
@@ -20,6 +20,8 @@ pub struct ManifestFile {
     pub document: Document,
     pub manifest: Manifest,
     pub declarations: Declarations,
+    /// How it is to be applied.
+    pub options: ApplyOptions,
 }
 
 /// A Wasm file that a manifest names.
@@ -38,9 +40,14 @@ impl ManifestFile {
     }
 
     pub fn parse(document: Document) -> Result<Self, FileError> {
-        let manifest: Manifest = document.parse()?;
+        let manifest = document.parse()?;
+        Self::new(document, manifest)
+    }
+
+    /// Validates a manifest that was made from `document`.
+    pub fn new(document: Document, manifest: Manifest) -> Result<Self, FileError> {
         let declarations = manifest.clone().validate().map_err(|found| document.explain(&found))?;
-        Ok(Self { document, manifest, declarations })
+        Ok(Self { document, manifest, declarations, options: ApplyOptions::default() })
     }
 
     /// The file's absolute path. Links are not followed, because deployments swap their targets.
@@ -83,12 +90,20 @@ impl ManifestFile {
         self.document.explain(&file.field.clone().problem(message).into())
     }
 
+    pub fn upload_error(&self, file: &ModuleFile, refusal: &Refusal) -> FileError {
+        let mut error = self.module_error(file, refusal);
+        error.may_pass = !matches!(refusal, Refusal::Invalid(_));
+        error
+    }
+
     /// Says why the manifest was refused, at the lines concerned.
     pub fn apply_error(&self, refusal: &Refusal) -> FileError {
-        match refusal {
+        let mut error = match refusal {
             Refusal::Invalid(problems) => self.document.explain(problems),
             other => FileError::new(self.document.path(), None, other),
-        }
+        };
+        error.may_pass = true;
+        error
     }
 }
 

@@ -1,4 +1,4 @@
-use std::{fmt, str::FromStr};
+use std::{fmt, path::Path, str::FromStr};
 
 use sha2::{Digest, Sha256};
 use tickcell_schedule::serde_as_text;
@@ -47,9 +47,25 @@ pub enum ModuleRef {
 }
 
 impl ModuleRef {
+    /// A module's name must not read as a path or as a version.
+    pub fn check_name(name: &str) -> Result<Name, String> {
+        match name.parse()? {
+            Self::Uploaded { name, version: None } => Ok(name),
+            _ => Err(format!("{name:?} cannot be a module's name; leave out the @ or the .wasm")),
+        }
+    }
+
     pub fn name(&self) -> &Name {
         let (Self::File { name, .. } | Self::Uploaded { name, .. }) = self;
         name
+    }
+
+    /// Makes a file's path, which starts from `folder`, one that holds from anywhere.
+    pub fn anchor(&mut self, folder: &Path) {
+        if let Self::File { path, .. } = self {
+            let joined = folder.join(&*path);
+            *path = std::path::absolute(&joined).unwrap_or(joined).to_string_lossy().into();
+        }
     }
 
     pub fn version(&self) -> Option<u32> {

@@ -80,6 +80,11 @@ impl Key {
         &self.0
     }
 
+    /// Its group and its name.
+    pub fn parts(&self) -> (Name, Name) {
+        (Name(self.group().into()), Name(self.name().into()))
+    }
+
     pub fn group(&self) -> &str {
         self.0.split_once('/').map_or("", |(group, _)| group)
     }
@@ -119,6 +124,9 @@ impl From<&str> for Source {
 }
 
 impl Source {
+    /// Of what is added by a call of its own, and not through a manifest.
+    pub const API: &str = "api";
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

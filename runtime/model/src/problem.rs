@@ -133,6 +133,14 @@ impl Problems {
         self.0.iter()
     }
 
+    /// The problems of a manifest that holds one object, as seen from that object.
+    pub fn of_lone(mut self) -> Self {
+        for Problem { path: FieldPath(keys), .. } in &mut self.0 {
+            keys.drain(..keys.len().min(2));
+        }
+        self
+    }
+
     /// `value`, if nothing is wrong.
     pub fn or<T>(self, value: T) -> Result<T, Self> {
         if self.is_empty() { Ok(value) } else { Err(self) }

@@ -1,12 +1,12 @@
-use std::{collections::BTreeMap, fmt, ops::Index, str::FromStr, sync::Arc};
+use std::{collections::BTreeMap, fmt, ops::Index, str::FromStr, sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 use tickcell_schedule::serde_as_text;
 
 use crate::{
-    DataWrite, Firing, FiringId, Fuel, Job, JobDataMap, Key, ModuleRef, RunId, Size, Skipped,
-    Timestamp,
+    DataWrite, Firing, FiringId, Fuel, Job, JobDataMap, Key, ModuleRef, Parent, RunId, Size,
+    Skipped, Timestamp,
 };
 
 /// How a run ended. Counts are stored in this order, so a new outcome goes last.
@@ -45,6 +45,11 @@ impl Outcome {
             self,
             Self::Failed | Self::Trapped | Self::OutOfFuel | Self::OutOfMemory | Self::TimedOut
         )
+    }
+
+    /// Whether a firing that ends with this has failed.
+    pub fn is_failure(self) -> bool {
+        self.is_fault() || self == Self::Lost
     }
 }
 
@@ -143,9 +148,13 @@ pub struct Run {
     pub error: Option<String>,
     pub result: Value,
     pub fuel: Fuel,
+    #[serde(serialize_with = "in_bytes")]
     pub peak_memory: Size,
     pub attempt: u32,
     pub recovering: bool,
+    /// A manual firing's data.
+    pub overlay: JobDataMap,
+    pub parent: Option<Arc<Parent>>,
     pub progress: Option<RunProgress>,
     pub skipped: Option<Skipped>,
     #[serde(serialize_with = "to_the_microsecond")]
@@ -174,6 +183,11 @@ impl Run {
             peak_memory: Size(0),
             attempt: firing.attempt,
             recovering: firing.recovering,
+            overlay: firing
+                .trigger
+                .as_ref()
+                .map_or(firing.overlay.clone(), |_| JobDataMap::default()),
+            parent: firing.parent.clone(),
             progress: None,
             skipped: None,
             scheduled_at: firing.scheduled_at,
@@ -182,9 +196,18 @@ impl Run {
         }
     }
 
+    /// `None` unless its guest has started and ended.
+    pub fn took(&self) -> Option<Duration> {
+        Some(self.finished_at?.since(self.started_at?))
+    }
+
     pub fn succeeded(&self) -> bool {
         self.state == RunState::Ended(Outcome::Succeeded)
     }
+}
+
+fn in_bytes<S: Serializer>(size: &Size, output: S) -> Result<S::Ok, S::Error> {
+    size.0.serialize(output)
 }
 
 fn to_the_microsecond<S: Serializer>(
@@ -210,6 +233,18 @@ pub struct RunRequest {
     pub firing: Arc<Firing>,
     /// The job's data as the run begins.
     pub data: JobDataMap,
+    /// The tenant's context map.
+    pub context: JobDataMap,
+}
+
+/// What a run that failed asks for, in place of its job's `retry` settings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Instruction {
+    RefireNow,
+    RetryAfter(Duration),
+    NoRetry,
+    UnscheduleTrigger,
+    UnscheduleAll,
 }
 
 /// What an executor returns.
@@ -218,6 +253,7 @@ pub struct RunReport {
     pub outcome: Outcome,
     pub error: Option<String>,
     pub result: Value,
+    pub instruction: Option<Instruction>,
     /// Stored only with success.
     pub writes: Vec<DataWrite>,
     pub fuel: Fuel,
@@ -234,6 +270,7 @@ impl RunReport {
             outcome,
             error,
             result: Value::Null,
+            instruction: None,
             writes: Vec::new(),
             fuel: Fuel(0),
             peak_memory: Size(0),

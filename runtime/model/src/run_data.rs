@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::{
     DataError, DataWrite, JobDataMap, MAX_DATA_SIZE,
-    data::{check_depth, json_size},
+    data::{check_entry, json_size},
 };
 
 /// Job data as one run sees it: the job's, under the firing's overlay, under its own changes.
@@ -36,7 +36,7 @@ impl RunData {
 
     /// Sets `key`, or removes it if `value` is `null`.
     pub fn set(&mut self, key: String, value: Value) -> Result<(), DataError> {
-        check_depth(&value)?;
+        check_entry(&key, &value)?;
         let old_size = self.changed.get(&key).map_or(0, |old| entry_size(&key, old));
         if self.changed_size - old_size + entry_size(&key, &value) > MAX_DATA_SIZE.bytes() {
             return Err(DataError::TooLarge);
@@ -137,5 +137,7 @@ mod tests {
         assert_eq!(data.set("b".into(), large), Err(DataError::TooLarge));
         let deep = (0..65).fold(json!(1), |inner, _| json!([inner]));
         assert_eq!(data.set("c".into(), deep), Err(DataError::TooDeep));
+        let unreadable = json!([{"$serde_json::private::RawValue": 1}]);
+        assert_eq!(data.set("c".into(), unreadable), Err(DataError::ReservedKey));
     }
 }

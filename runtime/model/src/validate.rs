@@ -1,21 +1,22 @@
 //! The rules that a manifest must meet beyond its shape.
 
-use std::{collections::HashSet, time::Duration};
+use std::collections::HashSet;
 
 use crate::{
-    CodeHash, FieldPath, JobSpec, Key, Limits, Manifest, Problem, Problems, Rule, Schedule, Size,
-    TriggerSpec, data::json_size,
+    CalendarSpec, CodeHash, FieldPath, JobSpec, Key, Limits, Manifest, Name, Overlap, Problem,
+    Problems, Schedule, Size, TriggerSpec, data::json_size,
 };
 
-/// For a job's description, arguments and environment together, and a trigger's description.
-const MAX_TEXT_SIZE: Size = Size::kib(256);
-/// Commits take about this long.
-const MIN_INTERVAL: Duration = Duration::from_millis(1);
+/// For a job's description, arguments and environment together, and for any other description.
+pub(crate) const MAX_TEXT_SIZE: Size = Size::kib(256);
 
-/// A valid manifest, in its order.
+/// A manifest that is valid, but for what it refers to. All is in the manifest's order.
 #[derive(Clone, Debug, Default)]
 pub struct Declarations {
     pub jobs: Vec<DeclaredJob>,
+    /// Those outside any job's table.
+    pub triggers: Vec<DeclaredTrigger>,
+    pub calendars: Vec<CalendarSpec>,
 }
 
 #[derive(Clone, Debug)]
@@ -23,16 +24,57 @@ pub struct DeclaredJob {
     pub key: Key,
     /// Its triggers have moved to `triggers`.
     pub spec: JobSpec,
-    pub triggers: Vec<(Key, TriggerSpec, Schedule)>,
+    pub triggers: Vec<DeclaredTrigger>,
+}
+
+#[derive(Clone, Debug)]
+pub struct DeclaredTrigger {
+    pub key: Key,
+    pub job: Key,
+    /// Its `job` has moved to `job`.
+    pub spec: TriggerSpec,
+    /// Without its calendar.
+    pub schedule: Schedule,
+    /// The index of its job, if it is in that one's table, and its own.
+    place: (Option<usize>, usize),
+}
+
+impl DeclaredTrigger {
+    pub fn path(&self) -> FieldPath {
+        trigger_path(self.place)
+    }
+}
+
+fn trigger_path((job, index): (Option<usize>, usize)) -> FieldPath {
+    job.map(|job| FieldPath::of("job").join(job)).unwrap_or_default().join("trigger").join(index)
+}
+
+impl Declarations {
+    pub fn all_triggers(&self) -> impl Iterator<Item = &DeclaredTrigger> {
+        self.jobs.iter().flat_map(|job| &job.triggers).chain(&self.triggers)
+    }
 }
 
 impl Manifest {
     pub fn validate(self) -> Result<Declarations, Problems> {
         let mut validator = Validator::default();
+        let served: HashSet<Key> =
+            self.triggers.iter().filter_map(|trigger| trigger.job.clone()).collect();
         let jobs = self.jobs.into_iter().enumerate();
-        let jobs = jobs.map(|(index, job)| validator.job(job, &FieldPath::of("job").join(index)));
-        let declarations = Declarations { jobs: jobs.collect() };
-        validator.problems.or(declarations)
+        let jobs = jobs.map(|(index, job)| validator.job(job, index, &served)).collect();
+        let triggers = self.triggers.into_iter().enumerate();
+        let triggers =
+            triggers.filter_map(|(index, spec)| validator.lone_trigger(spec, index)).collect();
+
+        let mut names = HashSet::new();
+        for (index, calendar) in self.calendars.iter().enumerate() {
+            let path = FieldPath::of("calendar").join(index);
+            if !names.insert(&calendar.name) {
+                validator.problems.add(path.join("name"), "it is declared twice; rename one");
+            }
+            validator.note(calendar.check(), || path);
+        }
+        validator.problems.or(Declarations { jobs, triggers, calendars: self.calendars })
     }
 }
 
@@ -44,36 +86,81 @@ struct Validator {
 }
 
 impl Validator {
-    fn job(&mut self, mut spec: JobSpec, path: &FieldPath) -> DeclaredJob {
-        let key = Key::new(&spec.group, &spec.name);
-        let is_repeated = !self.job_keys.insert(key.clone());
-        if is_repeated {
-            let message = format!("{key} is declared twice; rename one, or give it another group");
-            self.problems.add(path.join("name"), message);
+    /// `served` has the jobs that are given triggers outside their tables.
+    fn job(&mut self, mut spec: JobSpec, index: usize, served: &HashSet<Key>) -> DeclaredJob {
+        let (key, path) = (Key::new(&spec.group, &spec.name), FieldPath::of("job").join(index));
+        let mut refuse = |field, message: &str| self.problems.add(path.join(field), message);
+        if !self.job_keys.insert(key.clone()) {
+            refuse(
+                "name",
+                &format!("{key} is declared twice; rename one, or give it another group"),
+            );
+            spec.triggers.clear();
+        } else if !spec.durable && spec.triggers.is_empty() && !served.contains(&key) {
+            refuse(
+                "durable",
+                "a job that is not durable needs a trigger; add one, or make it durable",
+            );
         }
-        self.limits(spec.limits, path);
-        self.guest_text(&spec, path);
+        if spec.concurrency.is_some() && spec.overlap != Overlap::Allow {
+            refuse(
+                "concurrency",
+                "it only has an effect with overlap = \"allow\"; add that, or remove it",
+            );
+        }
+        if spec.retry.is_some_and(|retry| retry.attempts == 0) {
+            refuse("retry", "attempts counts the first run too; write 1 or more");
+        }
+        self.limits(spec.limits, &path);
+        self.guest_text(&spec, &path);
 
         let specs = std::mem::take(&mut spec.triggers);
         let is_only_unnamed = specs.iter().filter(|trigger| trigger.name.is_none()).count() == 1;
-        let mut triggers = Vec::with_capacity(specs.len());
-        for (index, trigger) in specs.into_iter().enumerate() {
-            let path = || path.join("trigger").join(index);
-            let key = trigger_key(&spec, &trigger, is_only_unnamed);
-            if !self.trigger_keys.insert(key.clone()) && !is_repeated {
-                let message =
-                    format!("the trigger {key} is declared twice; give each its own name");
-                self.problems.add(path().join("name"), message);
+        let triggers = specs.into_iter().enumerate().filter_map(|(position, trigger)| {
+            let place = (Some(index), position);
+            if trigger.job.is_some() {
+                self.problems
+                    .add(trigger_path(place).join("job"), "within a job's table, leave this out");
             }
-            match trigger.schedule() {
-                Ok(schedule) => triggers.push((key, trigger, schedule)),
-                Err(problem) => {
-                    let Problem { path, message } = problem.within(&path());
-                    self.problems.add(path, message);
-                }
-            }
+            self.trigger(trigger, &key, is_only_unnamed, place)
+        });
+        DeclaredJob { triggers: triggers.collect(), key, spec }
+    }
+
+    fn lone_trigger(&mut self, mut spec: TriggerSpec, index: usize) -> Option<DeclaredTrigger> {
+        let message = "this trigger has no job; write [[job.trigger]] under its job, or add job = \"group/name\"";
+        let job = spec.job.take().ok_or_else(|| FieldPath::default().problem(message));
+        let job = self.note(job, || trigger_path((None, index)))?;
+        self.trigger(spec, &job, false, (None, index))
+    }
+
+    fn trigger(
+        &mut self,
+        spec: TriggerSpec,
+        job: &Key,
+        is_only_unnamed: bool,
+        place: (Option<usize>, usize),
+    ) -> Option<DeclaredTrigger> {
+        let key = trigger_key(job, &spec, is_only_unnamed);
+        if !self.trigger_keys.insert(key.clone()) {
+            let message = format!("the trigger {key} is declared twice; give each its own name");
+            self.problems.add(trigger_path(place).join("name"), message);
         }
-        DeclaredJob { key, spec, triggers }
+        let schedule = self.note(spec.checked_schedule(), || trigger_path(place))?;
+        Some(DeclaredTrigger { key, job: job.clone(), spec, schedule, place })
+    }
+
+    fn note<T>(
+        &mut self,
+        result: Result<T, Problem>,
+        within: impl FnOnce() -> FieldPath,
+    ) -> Option<T> {
+        let problem = match result {
+            Ok(value) => return Some(value),
+            Err(problem) => problem.within(&within()),
+        };
+        self.problems.add(problem.path, problem.message);
+        None
     }
 
     fn limits(&mut self, limits: Limits, job: &FieldPath) {
@@ -121,64 +208,15 @@ impl Validator {
 
 /// An unnamed trigger takes its job's name. Several add a hash of their schedules, so that
 /// reordering them renames none.
-fn trigger_key(job: &JobSpec, trigger: &TriggerSpec, is_only_unnamed: bool) -> Key {
+fn trigger_key(job: &Key, trigger: &TriggerSpec, is_only_unnamed: bool) -> Key {
+    let (job_group, job_name): (Name, Name) = job.parts();
     let name = match &trigger.name {
         Some(name) => name.clone(),
-        None if is_only_unnamed => job.name.clone(),
+        None if is_only_unnamed => job_name,
         None => {
             let hash = CodeHash::of(trigger.schedule_text().as_bytes());
-            job.name.with_suffix(&format!("-{}", hex::encode(&hash.0[..6])))
+            job_name.with_suffix(&format!("-{}", hex::encode(&hash.0[..6])))
         }
     };
-    Key::new(trigger.group.as_ref().unwrap_or(&job.group), &name)
-}
-
-impl TriggerSpec {
-    pub fn schedule(&self) -> Result<Schedule, Problem> {
-        let refuse = |key: &str, message: &str| Err(FieldPath::of(key).problem(message));
-        let zone = self.zone();
-        let (kind, rule) = match (&self.cron, self.every, self.at) {
-            (Some(cron), None, None) => {
-                ("cron", Rule::Cron { cron: cron.clone(), zone: zone.clone(), gap: self.dst_gap })
-            }
-            (None, Some(every), None) => ("every", Rule::Every(every.duration())),
-            (None, None, Some(at)) => ("at", Rule::At(at.first_instant(&zone))),
-            _ => {
-                let message = "a trigger has exactly one of cron, every and at; \
-                               for two schedules, write two triggers";
-                return Err(FieldPath::default().problem(message));
-            }
-        };
-        let start = self.start.map(|start| start.first_instant(&zone));
-        let end = self.end.map(|end| end.last_instant(&zone));
-        let schedule = Schedule { rule, start, end, times: self.times };
-
-        if self.every.is_some_and(|every| every.duration() < MIN_INTERVAL) {
-            refuse("every", "the shortest interval is \"1ms\"")
-        } else if self.times == Some(0) {
-            refuse("times", "with 0 it never fires; write 1 or more, or leave it out for no limit")
-        } else if start.zip(end).is_some_and(|(start, end)| end < start) {
-            refuse("end", "it is before start, so the trigger never fires; correct one of them")
-        } else if self.description.len() > MAX_TEXT_SIZE.bytes() {
-            refuse("description", &format!("it is limited to {MAX_TEXT_SIZE}"))
-        } else if !schedule.ever_fires() {
-            refuse(kind, "this never fires; check that such a day exists, and start and end")
-        } else {
-            Ok(schedule)
-        }
-    }
-
-    /// The schedule in a few words, such as `cron 0 30 2 * * ? in Europe/Berlin`.
-    pub fn schedule_text(&self) -> String {
-        let parts = [
-            self.cron.as_ref().map(|cron| format!("cron {cron}")),
-            self.every.map(|every| format!("every {every}")),
-            self.at.map(|at| format!("at {at}")),
-            self.zone.as_ref().map(|zone| format!("in {zone}")),
-            self.start.map(|start| format!("from {start}")),
-            self.end.map(|end| format!("until {end}")),
-            self.times.map(|times| format!("×{times}")),
-        ];
-        parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
-    }
+    Key::new(trigger.group.as_ref().unwrap_or(&job_group), &name)
 }

@@ -9,7 +9,7 @@ fn parse(job_lines: &str) -> Result<ManifestFile, String> {
 
 fn trigger_keys(job_lines: &str) -> Vec<String> {
     let file = parse(job_lines).expect("a valid manifest");
-    file.declarations.jobs[0].triggers.iter().map(|(key, ..)| key.to_string()).collect()
+    file.declarations.jobs[0].triggers.iter().map(|trigger| trigger.key.to_string()).collect()
 }
 
 #[test]
@@ -87,7 +87,7 @@ fn a_toml_date_time_reads_like_a_string() {
     );
     let job = &file.unwrap().declarations.jobs[0];
     assert_eq!(job.spec.data.get("day").unwrap(), "2027-03-01");
-    assert_eq!(job.triggers[0].2.rule, Rule::At("2027-03-01T01:00:00Z".parse().unwrap()));
+    assert_eq!(job.triggers[0].schedule.rule, Rule::At("2027-03-01T01:00:00Z".parse().unwrap()));
 }
 
 #[test]

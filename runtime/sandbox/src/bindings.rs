@@ -1,15 +1,35 @@
-//! The host's side of the world `tickcell:job`.
+//! The host's side of the worlds `job` and `plugin`.
 
-use tickcell_model::{DataError, Refusal, Value as Json};
+use std::{str::FromStr, time::Duration};
 
-pub(crate) use self::tickcell::job::{context, control, data, report, scheduler, types};
+use tickcell_model::{DataError, Instruction, NameError, Outcome, Refusal, Value as Json};
+
+pub(crate) use self::{
+    exports::tickcell::job::handler,
+    plugin::{Plugin, PluginPre, exports::tickcell::job::hooks, tickcell::job::admin},
+    tickcell::job::{context, control, data, report, scheduler, types},
+};
 
 wasmtime::component::bindgen!({
     path: "wit",
     world: "job",
-    imports: { "tickcell:job/data.checkpoint": async },
+    imports: { "tickcell:job/data.checkpoint": async, "tickcell:job/scheduler": async },
     exports: { default: async },
 });
+
+mod plugin {
+    wasmtime::component::bindgen!({
+        path: "wit",
+        world: "plugin",
+        imports: { "tickcell:job/admin": async },
+        exports: { default: async },
+        with: {
+            "tickcell:job/types": super::tickcell::job::types,
+            "tickcell:job/report": super::tickcell::job::report,
+            "tickcell:job/scheduler": super::tickcell::job::scheduler,
+        },
+    });
+}
 
 impl types::Value {
     /// `None` for null.
@@ -68,5 +88,40 @@ impl From<Refusal> for types::Error {
 impl From<DataError> for types::Error {
     fn from(error: DataError) -> Self {
         Refusal::from(error).into()
+    }
+}
+
+/// A key or a name.
+pub(crate) fn parse<T: FromStr<Err = NameError>>(text: &str) -> Result<T, types::Error> {
+    text.parse().map_err(|error: NameError| types::Error::Invalid(error.to_string()))
+}
+
+impl From<Outcome> for types::Outcome {
+    fn from(outcome: Outcome) -> Self {
+        match outcome {
+            Outcome::Succeeded => Self::Succeeded,
+            Outcome::Failed => Self::Failed,
+            Outcome::Trapped => Self::Trapped,
+            Outcome::OutOfFuel => Self::OutOfFuel,
+            Outcome::OutOfMemory => Self::OutOfMemory,
+            Outcome::TimedOut => Self::TimedOut,
+            Outcome::Interrupted => Self::Interrupted,
+            Outcome::Skipped => Self::Skipped,
+            Outcome::Vetoed => Self::Vetoed,
+            Outcome::Lost => Self::Lost,
+        }
+    }
+}
+
+impl From<handler::Instruction> for Instruction {
+    fn from(instruction: handler::Instruction) -> Self {
+        use handler::Instruction::*;
+        match instruction {
+            RefireNow => Self::RefireNow,
+            RetryAfter(millis) => Self::RetryAfter(Duration::from_millis(millis)),
+            NoRetry => Self::NoRetry,
+            UnscheduleTrigger => Self::UnscheduleTrigger,
+            UnscheduleAll => Self::UnscheduleAll,
+        }
     }
 }

@@ -36,7 +36,7 @@ pub(crate) fn give_input(
         "firing_id": firing.id,
         "run_id": request.id,
         "attempt": firing.attempt,
-        "refire_count": 0,
+        "refire_count": firing.refires,
         "recovering": firing.recovering,
         "scheduled_at": firing.scheduled_at,
         "started_at": started_at,
@@ -44,8 +44,8 @@ pub(crate) fn give_input(
         "next_fire": firing.next,
         "shard_index": 0,
         "shard_count": 1,
-        "parent": null,
-        "tenant_context": {},
+        "parent": firing.parent,
+        "tenant_context": request.context,
     });
     for field in VARIABLES {
         let name = format!("TICKCELL_{}", field.to_ascii_uppercase());

@@ -1,10 +1,10 @@
 //! From how a guest ended to an outcome. Only types decide that, never a message's text.
 
-use tickcell_model::{Fuel, Level, Outcome, RunReport, Stop, Value, check_result, shorten};
+use tickcell_model::{Fuel, Level, Limits, Outcome, RunReport, Stop, Value, check_result, shorten};
 use wasmtime::{Store, Trap, WasmBacktrace};
 
 use crate::{
-    bindings::{exports::tickcell::job::handler::Failure, types},
+    bindings::{handler::Failure, types},
     command,
     state::GuestState,
 };
@@ -21,33 +21,38 @@ pub(crate) enum Ending {
 }
 
 /// An outcome other than success, and why.
-type Fault = (Outcome, String);
+pub(crate) type Fault = (Outcome, String);
 
 pub(crate) fn report(ending: Ending, store: Store<GuestState>) -> RunReport {
     let fuel_left = store.get_fuel().unwrap_or(0);
     let mut state = store.into_data();
-    let finished_at = state.live.now();
-    state.live.log.lock().flush(finished_at);
+    let finished_at = state.task.live.now();
+    state.task.live.log.lock().flush(finished_at);
 
+    let instruction = match &ending {
+        Ending::Returned(Err(failure)) if !state.task.saw_stop => failure.instruction,
+        _ => None,
+    };
     let mut report = match judge(ending, &mut state) {
         Ok(result) => RunReport {
             result,
-            writes: state.data.writes(),
+            writes: state.task.data.writes(),
             ..RunReport::new(Outcome::Succeeded, None, finished_at)
         },
         Err((outcome, error)) => {
             RunReport::new(outcome, Some(shorten(&error, MAX_ERROR_BYTES).into()), finished_at)
         }
     };
-    for key in state.data.changed_overlay() {
+    for key in state.task.data.changed_overlay() {
         let note =
             format!("the change to {key:?} is not stored, because this firing's data overlays it");
-        state.live.log(Level::System, &note);
+        state.log.log(Level::System, &note);
     }
-    report.fuel = Fuel(state.request.job.spec.limits.fuel.0.saturating_sub(fuel_left));
+    report.fuel = Fuel(state.task.request.job.spec.limits.fuel.0.saturating_sub(fuel_left));
+    report.instruction = instruction.map(Into::into);
     report.peak_memory = state.memory.peak();
-    report.progress = state.live.progress();
-    report.started_at = Some(state.started_at);
+    report.progress = state.task.live.progress();
+    report.started_at = Some(state.task.started_at);
     report
 }
 
@@ -59,53 +64,59 @@ pub(crate) fn stopped(why: Stop) -> Fault {
 }
 
 fn judge(ending: Ending, state: &mut GuestState) -> Result<Value, Fault> {
-    let limits = state.request.job.spec.limits;
-    let fault = match ending {
-        _ if state.saw_stop => return Err(stopped(Stop::Interrupt)),
+    let limits = state.task.request.job.spec.limits;
+    let error = match ending {
+        _ if state.task.saw_stop => return Err(stopped(Stop::Interrupt)),
         Ending::Stopped(why) => return Err(stopped(why)),
-        Ending::TimedOut => {
-            let error =
-                format!("it ran past its limit of {}; raise limits.timeout", limits.timeout);
-            return Err((Outcome::TimedOut, error));
-        }
-        Ending::Trapped(error) if error.downcast_ref() == Some(&Trap::OutOfFuel) => {
-            let (fuel, stack) = (limits.fuel, stack(&error));
-            return Err((
-                Outcome::OutOfFuel,
-                format!("it used all of its {fuel} fuel; raise limits.fuel{stack}"),
-            ));
-        }
+        Ending::TimedOut => return Err(timed_out(limits)),
+        Ending::Trapped(error) => return Err(state.trapped(&error, &last_errors(state), limits)),
         Ending::Exited(0) => return succeed(reply(state)),
         Ending::Returned(Ok(result)) => {
             let result = result.map_or(Ok(Value::Null), types::Value::into_json);
             return succeed(result.map_err(|error| format!("its result was refused: {error}")));
         }
-        Ending::Exited(code) => {
-            (Outcome::Failed, format!("it exited with code {code}{}", last_errors(state)))
-        }
-        Ending::Returned(Err(Failure { message, stack, .. })) => (
-            Outcome::Failed,
-            [Some(message), stack].into_iter().flatten().collect::<Vec<_>>().join("\n"),
-        ),
-        Ending::Trapped(error) => {
-            let explained = state.trap_explanation.take();
-            let why = explained
-                .unwrap_or_else(|| format!("{}{}", error.root_cause(), last_errors(state)));
-            (Outcome::Trapped, why + &stack(&error))
+        Ending::Exited(code) => format!("it exited with code {code}{}", last_errors(state)),
+        Ending::Returned(Err(Failure { message, stack, .. })) => {
+            [Some(message), stack].into_iter().flatten().collect::<Vec<_>>().join("\n")
         }
     };
-    // A guest that is refused memory goes on to fail in a way of its own.
-    if state.memory.has_refused() {
-        let error =
-            format!("it needed more than its {} of memory; raise limits.memory", limits.memory);
-        return Err((Outcome::OutOfMemory, format!("{error}\n{}", fault.1)));
+    Err(state.blame_memory((Outcome::Failed, error), limits))
+}
+
+pub(crate) fn timed_out(limits: Limits) -> Fault {
+    (
+        Outcome::TimedOut,
+        format!("it ran past its limit of {}; raise limits.timeout", limits.timeout),
+    )
+}
+
+impl<Task> GuestState<Task> {
+    /// `said` is what stands in for an explanation that the guest did not give.
+    pub(crate) fn trapped(&self, error: &wasmtime::Error, said: &str, limits: Limits) -> Fault {
+        let (fuel, stack) = (limits.fuel, stack(error));
+        if error.downcast_ref() == Some(&Trap::OutOfFuel) {
+            let why = format!("it used all of its {fuel} fuel; raise limits.fuel{stack}");
+            return (Outcome::OutOfFuel, why);
+        }
+        let explained = self.trap_explanation.clone();
+        let why = explained.unwrap_or_else(|| format!("{}{said}", error.root_cause()));
+        self.blame_memory((Outcome::Trapped, why + &stack), limits)
     }
-    Err(fault)
+
+    /// A guest that is refused memory goes on to fail in a way of its own.
+    fn blame_memory(&self, fault: Fault, limits: Limits) -> Fault {
+        if !self.memory.has_refused() {
+            return fault;
+        }
+        let why =
+            format!("it needed more than its {} of memory; raise limits.memory", limits.memory);
+        (Outcome::OutOfMemory, format!("{why}\n{}", fault.1))
+    }
 }
 
 fn reply(state: &mut GuestState) -> Result<Value, String> {
-    let Some(stdout) = &state.reply else { return Ok(Value::Null) };
-    command::take_reply(&stdout.lock(), &mut state.data)
+    let Some(stdout) = &state.task.reply else { return Ok(Value::Null) };
+    command::take_reply(&stdout.lock(), &mut state.task.data)
 }
 
 fn succeed(result: Result<Value, String>) -> Result<Value, Fault> {
@@ -115,7 +126,7 @@ fn succeed(result: Result<Value, String>) -> Result<Value, Fault> {
 }
 
 fn last_errors(state: &GuestState) -> String {
-    let log = state.live.log.lock();
+    let log = state.task.live.log.lock();
     log.last_errors().iter().map(|line| format!("\n{}", shorten(line, 500))).collect()
 }
 

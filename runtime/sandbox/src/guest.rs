@@ -1,15 +1,11 @@
 //! From a Wasm binary to something that is ready to be instantiated.
 
 use tickcell_model::{CodeHash, shorten};
-use wasmtime::{
-    Engine, ExternType, InstancePre, Module, Precompiled,
-    component::{self, Component, HasSelf},
-};
-use wasmtime_wasi::{I32Exit, p2::bindings::CommandPre};
+use wasmtime::{Engine, ExternType, InstancePre, Module, Precompiled, component::Component};
+use wasmtime_wasi::p2::bindings::CommandPre;
 
-use crate::{Sandbox, bindings, state::GuestState};
+use crate::{GuestState, Sandbox, bindings, linkers::PREVIEW_1};
 
-const PREVIEW_1: &str = "wasi_snapshot_preview1";
 const HOW_TO_BUILD: &str =
     "build it as a WASI command (preview 1 or 0.2), or as a component of the world tickcell:job";
 
@@ -34,45 +30,35 @@ pub enum ModuleError {
     MissingImports(String),
     #[error("it exports nothing that tickcell can run ({0}); {HOW_TO_BUILD}")]
     NoEntry(String),
+    #[error("this is not a plugin ({0}); build it as a component of the world tickcell:job/plugin")]
+    NotPlugin(String),
 }
 
-enum Compiled {
+pub(crate) enum Compiled {
     Module(Module),
     Component(Component),
-}
-
-pub(crate) struct Linkers {
-    /// Preview 1 has its own, because through the adapter a run costs three times as much.
-    module: wasmtime::Linker<GuestState>,
-    component: component::Linker<GuestState>,
-}
-
-impl Linkers {
-    pub(crate) fn new(engine: &Engine) -> wasmtime::Result<Self> {
-        let mut module = wasmtime::Linker::new(engine);
-        wasmtime_wasi::p1::add_to_linker_async(&mut module, |state: &mut GuestState| {
-            &mut state.wasi
-        })?;
-        // wasmtime's own makes a trap of any code above 125, such as C's exit(-1).
-        module.allow_shadowing(true).func_wrap(PREVIEW_1, "proc_exit", |code: i32| {
-            wasmtime::Result::<()>::Err(I32Exit(code).into())
-        })?;
-
-        // Sockets and HTTP are linked although they are denied: many guests import them unused.
-        let mut component = component::Linker::new(engine);
-        wasmtime_wasi::p2::add_to_linker_async(&mut component)?;
-        wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut component)?;
-        bindings::Job::add_to_linker::<_, HasSelf<_>>(&mut component, |state| state)?;
-        Ok(Self { module, component })
-    }
 }
 
 impl Sandbox {
     /// Compiles a binary, unless its code is cached, and checks that it can run. This blocks.
     pub fn load(&self, code: &[u8]) -> Result<Guest, ModuleError> {
+        self.load_as(code, |compiled| self.link(compiled))
+    }
+
+    /// The guest whose binary has this hash, if its compiled code is on disk. This blocks.
+    pub fn load_cached(&self, hash: CodeHash) -> Option<Guest> {
+        self.link(&self.cached(hash)?).ok()
+    }
+
+    /// Only code that `link` takes is kept.
+    pub(crate) fn load_as<T>(
+        &self,
+        code: &[u8],
+        link: impl Fn(&Compiled) -> Result<T, ModuleError>,
+    ) -> Result<T, ModuleError> {
         let hash = CodeHash::of(code);
-        if let Some(guest) = self.load_cached(hash) {
-            return Ok(guest);
+        if let Some(compiled) = self.cached(hash) {
+            return link(&compiled);
         }
         let compiled = match code {
             [0, b'a', b's', b'm', _, _, 1, 0, ..] => {
@@ -84,7 +70,7 @@ impl Sandbox {
             _ => return Err(ModuleError::NotWasm),
         };
         let compiled = compiled.map_err(|error| ModuleError::Invalid(describe(&error)))?;
-        let guest = self.link(&compiled)?;
+        let guest = link(&compiled)?;
         let serialize = || match &compiled {
             Compiled::Module(module) => module.serialize(),
             Compiled::Component(component) => component.serialize(),
@@ -96,8 +82,7 @@ impl Sandbox {
         Ok(guest)
     }
 
-    /// The guest whose binary has this hash, if its compiled code is on disk. This blocks.
-    pub fn load_cached(&self, hash: CodeHash) -> Option<Guest> {
+    fn cached(&self, hash: CodeHash) -> Option<Compiled> {
         let bytes = self.cache.as_ref()?.get(hash)?;
         #[expect(unsafe_code, reason = "wasmtime cannot check compiled code")]
         // SAFETY: the checksum shows that these are the bytes that `load` had from `serialize`.
@@ -111,7 +96,7 @@ impl Sandbox {
                 }
             }
         };
-        self.link(&compiled.ok()?).ok()
+        compiled.ok()
     }
 
     fn link(&self, compiled: &Compiled) -> Result<Guest, ModuleError> {

@@ -6,33 +6,23 @@ use std::{
     time::Duration,
 };
 
-use async_trait::async_trait;
 use parking_lot::Mutex;
-use tickcell_model::{
-    DataWrite, Level, LogLine, Refusal, RunId, RunProgress, RunReport, Stop, Timestamp, shorten,
-};
+use tickcell_model::{Level, LogLine, RunProgress, RunReport, Stop, Timestamp};
 use tokio::sync::watch;
 
-use crate::log::Log;
+use crate::{
+    RunHost,
+    log::{Log, LogSink},
+};
 
 /// How long a job that polls for an interrupt has to return.
 const STOP_GRACE: Duration = Duration::from_secs(2);
-const MAX_MESSAGE_BYTES: usize = 64 << 10;
-
-/// What a run may call back.
-#[async_trait]
-pub trait RunHost: Send + Sync {
-    fn now(&self) -> Timestamp;
-
-    /// Returns once the writes are on disk.
-    async fn checkpoint(&self, run: RunId, writes: Vec<DataWrite>) -> Result<(), Refusal>;
-}
 
 /// What is shared between a run and those who watch it or want it to stop.
 pub struct LiveRun {
     pub(crate) host: Arc<dyn RunHost>,
     pub(crate) log: Mutex<Log>,
-    pub(crate) progress: Mutex<Option<RunProgress>>,
+    progress: Mutex<Option<RunProgress>>,
     pub(crate) started_at: Mutex<Option<Timestamp>>,
     stop: watch::Sender<Option<Stop>>,
     polls_for_stop: AtomicBool,
@@ -68,12 +58,6 @@ impl LiveRun {
         self.log.lock().lines(after)
     }
 
-    /// Adds a whole message to the log.
-    pub fn log(&self, level: Level, message: &str) {
-        let line = format!("{}\n", shorten(message.trim_end_matches('\n'), MAX_MESSAGE_BYTES));
-        self.write(level, line.as_bytes());
-    }
-
     pub fn stop(&self, why: Stop) {
         self.stop.send_modify(|stop| *stop = (*stop).max(Some(why)));
     }
@@ -103,13 +87,19 @@ impl LiveRun {
         self.stop_so_far() == Some(Stop::Interrupt)
     }
 
-    pub(crate) fn write(&self, level: Level, bytes: &[u8]) {
-        self.log.lock().write(level, bytes, self.now());
-    }
-
     async fn stop_beyond(&self, known: Option<Stop>) -> Stop {
         let mut stops = self.stop.subscribe();
         let stop = stops.wait_for(|stop| *stop > known).await.ok().and_then(|stop| *stop);
         stop.unwrap_or(Stop::Abandon)
+    }
+}
+
+impl LogSink for LiveRun {
+    fn write(&self, level: Level, bytes: &[u8]) {
+        self.log.lock().write(level, bytes, self.now());
+    }
+
+    fn set_progress(&self, progress: RunProgress) {
+        *self.progress.lock() = Some(progress);
     }
 }

@@ -2,13 +2,27 @@
 
 use std::collections::VecDeque;
 
-use tickcell_model::{Level, LogLine, Size, Timestamp};
+use tickcell_model::{Level, LogLine, RunProgress, Size, Timestamp, shorten};
 
 const MAX_LOG_SIZE: Size = Size::kib(512);
 /// A longer line is broken.
 const MAX_LINE_BYTES: usize = 16 << 10;
 /// What a line costs beside its text, so that empty ones are bounded too.
 const LINE_OVERHEAD: usize = 48;
+const MAX_MESSAGE_BYTES: usize = 64 << 10;
+
+/// Where what a guest says goes.
+pub(crate) trait LogSink: Send + Sync {
+    fn write(&self, level: Level, bytes: &[u8]);
+
+    fn set_progress(&self, progress: RunProgress);
+
+    /// Adds a whole message.
+    fn log(&self, level: Level, message: &str) {
+        let line = format!("{}\n", shorten(message.trim_end_matches('\n'), MAX_MESSAGE_BYTES));
+        self.write(level, line.as_bytes());
+    }
+}
 
 #[derive(Default)]
 pub(crate) struct Log {

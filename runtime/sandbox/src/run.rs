@@ -24,13 +24,13 @@ impl Sandbox {
             if let Some(why) = live.stop_so_far() {
                 return live.stopped(why);
             }
-            let mut store = match GuestState::store(&self.engine, &guest.0, request, live) {
+            let mut store = match GuestState::for_run(&self.engine, &guest.0, request, live) {
                 Ok(store) => store,
                 Err(error) => {
                     return RunReport::new(Outcome::Failed, Some(format!("{error:#}")), live.now());
                 }
             };
-            *live.started_at.lock() = Some(store.data().started_at);
+            *live.started_at.lock() = Some(store.data().task.started_at);
             // Neither fuel nor epochs wake a guest that sleeps, so stopping is dropping its future.
             let ending = tokio::select! {
                 biased;

@@ -17,14 +17,14 @@ use wasmtime_wasi::{
     p2::{OutputStream, Pollable, StreamResult},
 };
 
-use crate::{LiveRun, command::MAX_JSON_TEXT};
+use crate::{command::MAX_JSON_TEXT, log::LogSink};
 
 const MAX_WRITE_BYTES: usize = 16 << 10;
 
 /// A stream that takes anything, where wasmtime's own would trap when it is full.
 #[derive(Clone)]
 pub(crate) enum Output {
-    Log(Arc<LiveRun>, Level),
+    Log(Arc<dyn LogSink>, Level),
     /// Keeps one byte more than a reply may have, to show that it was too long.
     Reply(Arc<Mutex<Vec<u8>>>),
 }
@@ -32,7 +32,7 @@ pub(crate) enum Output {
 impl Output {
     fn take(&self, bytes: &[u8]) {
         match self {
-            Self::Log(run, level) => run.write(*level, bytes),
+            Self::Log(log, level) => log.write(*level, bytes),
             Self::Reply(reply) => {
                 let mut reply = reply.lock();
                 let room = MAX_JSON_TEXT.bytes() + 1 - reply.len();

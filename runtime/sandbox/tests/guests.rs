@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use serde_json::json;
 use tickcell_model::*;
-use tickcell_sandbox::{Guest, LiveRun, RunHost, Sandbox};
+use tickcell_sandbox::{Guest, LiveRun, RunHost, Sandbox, SchedulerCalls};
 
 /// Guests wait for a free instance, because the tests are more than its slots.
 static SANDBOX: LazyLock<Sandbox> = LazyLock::new(|| Sandbox::new(4, None).unwrap());
@@ -28,6 +28,15 @@ struct Host;
 
 #[async_trait::async_trait]
 impl RunHost for Host {
+    fn tenant(&self) -> &Name {
+        static TENANT: Name = Name::DEFAULT_TENANT;
+        &TENANT
+    }
+
+    fn scheduler(&self, _: &RunRequest) -> Result<Box<dyn SchedulerCalls>, Refusal> {
+        Err(Refusal::Unavailable("there is no scheduler".into()))
+    }
+
     fn now(&self) -> Timestamp {
         Timestamp::from_seconds(1_800_000_001)
     }
@@ -54,6 +63,7 @@ fn request(lines: &str) -> RunRequest {
     RunRequest {
         id: RunId(6),
         data: spec.data.clone(),
+        context: JobDataMap::default(),
         job: Arc::new(Job { key, source: "test".into(), spec }),
         firing: Arc::new(firing),
     }

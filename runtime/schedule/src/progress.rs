@@ -4,11 +4,9 @@
 //! trigger skip times that have not really come yet, so the skipped stretches are remembered, and
 //! open again when the clock steps back. Times that fired never do.
 
-use std::time::Duration;
-
 use serde::{Deserialize, Serialize};
 
-use crate::{Rule, Schedule, Timestamp};
+use crate::{Origin, Rule, Schedule, Timestamp, timestamp::micros};
 
 /// Enough for a wrong clock with a few restarts or pauses while it lasts.
 const REMEMBERED_STRETCHES: usize = 4;
@@ -24,6 +22,10 @@ pub enum Misfire {
     Skip,
     /// Fires every missed time, in order.
     CatchUp,
+    /// For [`Rule::Every`]: starts again from now, and loses no firing.
+    Restart,
+    /// For [`Rule::Every`]: starts again from now, less the firings that were missed.
+    RestartRemaining,
 }
 
 /// The instants from `first` to `last`, inclusive.
@@ -45,9 +47,8 @@ pub struct Skipped {
 pub struct Progress {
     /// No time before this was ever used.
     pub created: Timestamp,
-    /// Stands in for a schedule's missing `start`.
-    pub origin: Timestamp,
-    /// `None` once the trigger is finished.
+    pub origin: Origin,
+    /// `None` once the trigger is finished, and while it waits for a firing to end.
     pub next: Option<Timestamp>,
     /// The time that fired last.
     pub previous: Option<Timestamp>,
@@ -55,6 +56,8 @@ pub struct Progress {
     pub consumed: Option<Timestamp>,
     /// Firings since the schedule was set.
     pub fired: u64,
+    /// It was finished ahead of its schedule.
+    pub stopped: bool,
     /// Stretches up to `consumed` in which nothing fired, in order.
     pub unfired: Vec<Stretch>,
 }
@@ -63,11 +66,12 @@ impl Progress {
     /// That of a trigger with no schedule yet.
     pub const BLANK: Self = Self {
         created: Timestamp::MIN,
-        origin: Timestamp::MIN,
+        origin: Origin { at: Timestamp::MIN, used: 0 },
         next: None,
         previous: None,
         consumed: None,
         fired: 0,
+        stopped: false,
         unfired: Vec::new(),
     };
 
@@ -79,11 +83,11 @@ impl Progress {
 
     /// Begins a new schedule, though never at a time that is already used.
     pub fn restart(&mut self, schedule: &Schedule, now: Timestamp) {
-        self.origin = now.whole_millis();
-        self.fired = 0;
+        let now = now.whole_millis();
+        (self.origin, self.fired, self.stopped) = (schedule.origin(now), 0, false);
         let after = match schedule.rule {
             Rule::At(_) => self.consumed.map_or(Timestamp::MIN, |consumed| consumed.min(now)),
-            _ => self.origin.just_before(),
+            _ => now.just_before(),
         };
         self.next = self.unused_after(schedule, after);
     }
@@ -105,28 +109,117 @@ impl Progress {
         Some(time)
     }
 
-    /// If the next time is later than `threshold`, skips the times that `policy` gives up.
+    /// Counts a firing of a [`Rule::OnDemand`], if the schedule allows one now.
+    pub fn fire_on_demand(&mut self, schedule: &Schedule, now: Timestamp) -> bool {
+        let fires = !self.is_spent(schedule, now) && schedule.allows(self.origin, now);
+        if fires {
+            (self.previous, self.fired) = (Some(now), self.fired + 1);
+        }
+        fires
+    }
+
+    /// Whether it is stopped, or past its `times` or its `end`.
+    pub fn is_spent(&self, schedule: &Schedule, now: Timestamp) -> bool {
+        self.is_used_up(schedule) || schedule.end.is_some_and(|end| end < now)
+    }
+
+    /// Finishes the trigger, until it is given a new schedule.
+    pub fn stop(&mut self) {
+        (self.stopped, self.next) = (true, None);
+    }
+
+    /// Begins the wait of a [`Rule::FixedDelay`] whose time has fired or was skipped.
+    pub fn begin_delay(&mut self, schedule: &Schedule, now: Timestamp) {
+        if let (Rule::FixedDelay(delay), None) = (&schedule.rule, self.next) {
+            self.origin.at = now + *delay;
+            self.consumed = self.consumed.min(Some(now));
+            self.next = self.unused_after(schedule, now);
+        }
+    }
+
+    /// Finds the next time again after a change to the schedule's `end`, `times` or calendar,
+    /// which leaves its rhythm and its count of firings as they are.
+    pub fn amend(&mut self, schedule: &Schedule, now: Timestamp) {
+        let from = self.next.map_or(now, |next| next.min(now));
+        if let (Rule::FixedDelay(_), Some(_)) = (&schedule.rule, self.next) {
+            self.origin.at = self.origin.at.max(from);
+        }
+        self.next = self.unused_after(schedule, from.just_before());
+    }
+
+    /// The times from `first` to `last` in the trigger's rhythm, whether or not they have fired.
+    pub fn times_within(
+        &self,
+        schedule: &Schedule,
+        Stretch { first, last }: Stretch,
+    ) -> impl Iterator<Item = Timestamp> {
+        let next = move |&time: &Timestamp| schedule.next(self.origin, time);
+        std::iter::successors(next(&first.just_before()), next)
+            .take_while(move |&time| time <= last)
+    }
+
+    /// Deals with a next time that is too late, and returns the times that `policy` gives up.
     pub fn misfire(
         &mut self,
         schedule: &Schedule,
         policy: Misfire,
-        threshold: Duration,
         now: Timestamp,
     ) -> Option<Skipped> {
-        let missed = self.next.filter(|&next| now.since(next) > threshold)?;
-        match policy {
-            Misfire::CatchUp => None,
-            Misfire::Skip => self.skip_through(schedule, now),
-            Misfire::FireOnce => {
+        let missed = self.next?;
+        match (policy, &schedule.rule) {
+            (Misfire::CatchUp, _) => None,
+            (Misfire::Skip, _) => self.skip_through(schedule, now),
+            _ if schedule.end.is_some_and(|end| end < now) => self.skip_through(schedule, now),
+            (Misfire::Restart, Rule::Every(_)) => self.start_again(schedule, 0, now),
+            (Misfire::RestartRemaining, Rule::Every(interval)) => {
+                let intervals = micros(now.since(missed)) / micros(*interval);
+                self.start_again(schedule, intervals.unsigned_abs(), now)
+            }
+            _ => {
                 let latest = schedule.last(self.origin, missed, now);
                 self.skip_through(schedule, latest.just_before())
             }
         }
     }
 
-    /// Skips the times that passed during a pause. A one-shot still fires.
-    pub fn resume(&mut self, schedule: &Schedule, now: Timestamp) -> Option<Skipped> {
-        if schedule.is_one_shot() { None } else { self.skip_through(schedule, now) }
+    /// Moves the rhythm of a [`Rule::Every`] to `now`. It gives up `lose` times, but never its last.
+    fn start_again(&mut self, schedule: &Schedule, lose: u64, now: Timestamp) -> Option<Skipped> {
+        let (Rule::Every(interval), Some(missed)) = (&schedule.rule, self.next) else {
+            return None;
+        };
+        let step = micros(*interval);
+        let used = self.origin.used + (micros(missed.since(self.origin.at)) / step).unsigned_abs();
+        let lose = schedule.times.map_or(lose, |times| lose.min(times.saturating_sub(used + 1)));
+        let first_kept = Timestamp::from_micros(missed.micros() + step * lose.cast_signed());
+        let skipped = self.skip_through(schedule, first_kept.just_before());
+        self.origin = Origin { at: now.whole_millis(), used: used + lose };
+        self.next = self.unused_after(schedule, self.origin.at.just_before());
+        skipped
+    }
+
+    /// Skips the times of a pause. A one-shot still fires. What was due before the pause is
+    /// skipped along with them, unless `policy` is to catch up.
+    pub fn resume(
+        &mut self,
+        schedule: &Schedule,
+        policy: Misfire,
+        pause: Stretch,
+    ) -> Option<Skipped> {
+        let next = self.next.filter(|_| !schedule.is_one_shot())?;
+        let in_pause = schedule.next(self.origin, pause.first.max(next.just_before()));
+        let first_paused = in_pause.filter(|&time| time <= pause.last)?;
+        if policy != Misfire::CatchUp || first_paused == next {
+            return self.skip_through(schedule, pause.last);
+        }
+        let mut unfired = std::mem::take(&mut self.unfired);
+        let backlog = self.consumed.map_or(next, |consumed| next.max(consumed.just_after()));
+        if backlog < first_paused {
+            unfired.push(Stretch { first: backlog, last: first_paused.just_before() });
+        }
+        self.next = Some(first_paused);
+        let skipped = self.skip_through(schedule, pause.last);
+        (self.next, self.unfired) = (Some(next), unfired);
+        skipped
     }
 
     /// Skips every time up to `until`, and returns those that were not skipped once before.
@@ -136,25 +229,35 @@ impl Progress {
         let skipped =
             schedule.next(self.origin, after).filter(|&first| first <= until).map(|first| {
                 let last = schedule.last(self.origin, first, until);
-                Skipped { first, last, count: schedule.count(first, last) }
+                Skipped { first, last, count: schedule.count(self.origin, first, last) }
             });
         if let Some(Skipped { first, last, .. }) = skipped {
             self.remember(Stretch { first, last });
             self.consumed = Some(last);
         }
         self.next = self.unused_after(schedule, until);
+        self.begin_delay(schedule, until);
         skipped
     }
 
     /// Takes back what was skipped under a clock that was ahead of `now`. Returns whether that
     /// changed anything.
     pub fn rewind(&mut self, schedule: &Schedule, now: Timestamp) -> bool {
+        if let Rule::FixedDelay(delay) = schedule.rule {
+            let is_ahead = self.next.is_some() && self.origin.at > schedule.origin(now + delay).at;
+            if is_ahead {
+                self.next = None;
+                self.begin_delay(schedule, now);
+            }
+            return is_ahead;
+        }
         let ahead = self.unfired.iter().find(|stretch| stretch.last > now).copied();
-        if ahead.is_none() && self.origin <= now {
+        if ahead.is_none() && self.origin.at <= now && self.created <= now {
             return false;
         }
-        if self.origin > now {
-            self.origin = schedule.origin_near(self.origin, now);
+        let before = self.clone();
+        if schedule.start_after.is_some() {
+            self.origin.at = self.origin.at.min(schedule.origin(now).at);
         }
         if self.created > now {
             self.remember(Stretch { first: now, last: self.created.just_before() });
@@ -163,11 +266,15 @@ impl Progress {
         let from = ahead.map_or(now, |stretch| stretch.first.min(now));
         let reopened = self.unused_after(schedule, from.just_before());
         self.next = self.next.into_iter().chain(reopened).min();
-        true
+        *self != before
+    }
+
+    fn is_used_up(&self, schedule: &Schedule) -> bool {
+        self.stopped || schedule.times.is_some_and(|times| self.fired >= times)
     }
 
     fn unused_after(&self, schedule: &Schedule, after: Timestamp) -> Option<Timestamp> {
-        if schedule.times.is_some_and(|times| self.fired >= times) {
+        if self.is_used_up(schedule) {
             return None;
         }
         let reopened =
@@ -179,7 +286,7 @@ impl Progress {
     }
 
     fn remember(&mut self, stretch: Stretch) {
-        if self.unfired.len() == REMEMBERED_STRETCHES {
+        if self.unfired.len() >= REMEMBERED_STRETCHES {
             let length = |&index: &usize| self.unfired[index].last.since(self.unfired[index].first);
             self.unfired.remove((0..REMEMBERED_STRETCHES).min_by_key(length).unwrap_or(0));
         }

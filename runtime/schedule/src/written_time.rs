@@ -57,7 +57,7 @@ impl FromStr for WrittenTime {
         let tidy = text.trim().to_ascii_uppercase().replacen('T', " ", 1);
         let with_time = ["%F %T%.f", "%F %R"].into_iter().find_map(|format| {
             DateTime::parse_from_str(&tidy, &format!("{format}%#z"))
-                .map(|time| (time.year(), Self::Instant(time.to_utc().into())))
+                .map(|time| (time.to_utc().year(), Self::Instant(time.to_utc().into())))
                 .or_else(|_| {
                     NaiveDateTime::parse_from_str(&tidy, format)
                         .map(|wall| (wall.year(), Self::WallClock(wall)))
@@ -99,7 +99,14 @@ mod tests {
 
     #[test]
     fn an_unreal_or_ambiguous_date_is_refused() {
-        for text in ["2027-02-30", "01/03/2027", "01-03-27", "09:00", "2027-03-01 25:00"] {
+        for text in [
+            "2027-02-30",
+            "01/03/2027",
+            "01-03-27",
+            "09:00",
+            "1000-01-01T00:00+01:00",
+            "2027-03-01 25:00",
+        ] {
             assert!(text.parse::<WrittenTime>().is_err(), "{text}");
         }
     }

@@ -62,6 +62,11 @@ impl Zone {
         self.0.iana_name().unwrap_or("UTC")
     }
 
+    /// This machine's zone, if it has an IANA name.
+    pub fn system() -> Option<Self> {
+        TimeZone::try_system().ok()?.iana_name()?.parse().ok()
+    }
+
     /// Every zone's name.
     pub fn names() -> impl Iterator<Item = String> {
         jiff::tz::db().available().map(|name| name.to_string())
@@ -72,6 +77,16 @@ impl Zone {
         let offset = self.0.to_offset(to_jiff(time.seconds())).seconds();
         let offset = chrono::FixedOffset::east_opt(offset).expect("an offset is under a day");
         DateTime::<Utc>::from(time).with_timezone(&offset).format("%a %F %T%.f %:z")
+    }
+
+    pub(crate) fn wall_at(&self, time: Timestamp) -> NaiveDateTime {
+        DateTime::<Utc>::from(time).naive_utc() + chrono::TimeDelta::seconds(self.offset_at(time).0)
+    }
+
+    /// The offset in seconds, and when it next changes.
+    pub(crate) fn offset_at(&self, time: Timestamp) -> (i64, Timestamp) {
+        let period = self.period_at(time.seconds());
+        (period.offset, Timestamp::from_seconds(period.end))
     }
 
     /// The instant at which the wall clock shows `wall`: in the first pass if it does so twice,

@@ -123,8 +123,14 @@ fn five_fields_follow_crontab() {
 #[test]
 fn the_rarest_day_is_found_and_an_impossible_one_is_known() {
     assert_eq!(days("0 0 0 ? FEB SUN#5", "2088-03-01", 1), ["2128-02-29"]);
-    assert!(!schedule("0 0 0 30 2 ?", "UTC", DstGap::Shift).ever_fires());
-    assert!(schedule("0 0 0 1 1 ? 2020", "UTC", DstGap::Shift).ever_fires());
+    assert!(
+        !schedule("0 0 0 30 2 ?", "UTC", DstGap::Shift)
+            .ever_fires("2027-01-01T00:00:00Z".parse().unwrap())
+    );
+    assert!(
+        schedule("0 0 0 1 1 ? 2020", "UTC", DstGap::Shift)
+            .ever_fires("2027-01-01T00:00:00Z".parse().unwrap())
+    );
 }
 
 #[test]

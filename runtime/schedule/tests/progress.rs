@@ -27,7 +27,7 @@ fn every_first_fires_now_or_at_its_next_time_after_a_past_start() {
 fn start_and_end_are_inclusive_and_times_caps_the_firings() {
     let (start, end) = (at("2027-01-01T10:00"), at("2027-01-01T10:02"));
     for rule in [Rule::Every(MINUTE), cron("* * * * *").rule] {
-        let mut schedule = Schedule { rule, start: Some(start), end: Some(end), times: None };
+        let mut schedule = Schedule { start: Some(start), end: Some(end), ..rule.into() };
         let fired = |schedule: &Schedule| {
             let mut progress = Progress::begin(schedule, at("2027-01-01T00:00"));
             std::iter::from_fn(|| progress.fire(schedule)).collect::<Vec<_>>()
@@ -42,7 +42,7 @@ fn start_and_end_are_inclusive_and_times_caps_the_firings() {
 fn a_misfire_fires_for_the_latest_time_and_counts_the_rest() {
     let daily = cron("0 0 * * *");
     let mut progress = Progress::begin(&daily, at("2027-01-01T12:00"));
-    let skipped = progress.misfire(&daily, Misfire::FireOnce, MINUTE, at("2027-01-05T09:00"));
+    let skipped = progress.misfire(&daily, Misfire::FireOnce, at("2027-01-05T09:00"));
     assert_eq!(skipped.map(|s| (s.first, s.count)), Some((at("2027-01-02T00:00"), 3)));
     assert_eq!(progress.fire(&daily), Some(at("2027-01-05T00:00")));
     assert_eq!(progress.next, Some(at("2027-01-06T00:00")));
@@ -60,7 +60,7 @@ fn a_century_of_missed_seconds_is_counted_exactly() {
 fn a_wrong_step_forward_silences_nothing_and_what_ran_does_not_run_again() {
     let daily = cron("0 0 * * *");
     let mut progress = Progress::begin(&daily, at("2027-01-01T12:00"));
-    progress.misfire(&daily, Misfire::FireOnce, MINUTE, at("2027-01-04T12:00"));
+    progress.misfire(&daily, Misfire::FireOnce, at("2027-01-04T12:00"));
     assert_eq!(progress.fire(&daily), Some(at("2027-01-04T00:00")));
 
     assert!(progress.rewind(&daily, at("2027-01-01T12:10")));

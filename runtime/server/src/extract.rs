@@ -9,8 +9,9 @@ use axum::{
     http::{StatusCode, header, request::Parts},
 };
 use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
 use tickcell_host::{Scheduler, Tenant};
-use tickcell_model::{Key, Refusal, RunId, Size};
+use tickcell_model::{FieldPath, Key, Name, Refusal, RunId, Size};
 
 use crate::problem::HttpError;
 
@@ -38,6 +39,16 @@ impl<S: Sync> FromRequestParts<S> for PathKey {
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, HttpError> {
         Ok(Self(Key::new(&parameter(parts, "group").await?, &parameter(parts, "name").await?)))
+    }
+}
+
+pub(crate) struct PathName(pub(crate) Name);
+
+impl<S: Sync> FromRequestParts<S> for PathName {
+    type Rejection = HttpError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, HttpError> {
+        parameter(parts, "name").await.map(Self)
     }
 }
 
@@ -71,7 +82,7 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
     }
 }
 
-/// A JSON body of at most `MIB` mebibytes. No body at all reads as `{}`.
+/// A JSON body of at most `MIB` mebibytes.
 pub(crate) struct Body<T, const MIB: u64 = MAX_BODY_MIB>(pub(crate) T);
 
 impl<T: DeserializeOwned + Send + 'static, S: Sync, const MIB: u64> FromRequest<S>
@@ -80,13 +91,32 @@ impl<T: DeserializeOwned + Send + 'static, S: Sync, const MIB: u64> FromRequest<
     type Rejection = HttpError;
 
     async fn from_request(request: Request, _: &S) -> Result<Self, HttpError> {
-        let bytes = read_body(request, Size::mib(MIB)).await?;
-        let mut json =
-            serde_json::Deserializer::from_slice(if bytes.is_empty() { b"{}" } else { &bytes });
-        let value = tickcell_model::deserialize(&mut json).map_err(Refusal::from)?;
-        json.end().map_err(Refusal::invalid)?;
-        Ok(Self(value))
+        Ok(Self(parse_json(&read_body(request, Size::mib(MIB)).await?)?))
     }
+}
+
+/// Nothing at all reads as `{}`.
+pub(crate) fn parse_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Refusal> {
+    let mut json =
+        serde_json::Deserializer::from_slice(if bytes.is_empty() { b"{}" } else { bytes });
+    let value = tickcell_model::deserialize(&mut json)?;
+    json.end().map_err(Refusal::invalid)?;
+    Ok(value)
+}
+
+/// A body with the fields that its path gives, which it may repeat but not contradict.
+pub(crate) fn named<T: DeserializeOwned>(
+    mut body: Map<String, Value>,
+    fields: impl IntoIterator<Item = (&'static str, Value)>,
+) -> Result<T, Refusal> {
+    for (key, value) in fields {
+        if *body.entry(key).or_insert_with(|| value.clone()) != value {
+            return Err(FieldPath::of(key)
+                .problem(format!("the path says {value}; leave this out"))
+                .into());
+        }
+    }
+    Ok(tickcell_model::deserialize(body)?)
 }
 
 pub(crate) async fn read_body(request: Request, limit: Size) -> Result<Bytes, HttpError> {

@@ -19,7 +19,7 @@ pub use token::Token;
 pub fn router(scheduler: Scheduler, operator_tokens: Vec<Token>) -> Router {
     let require_token = middleware::from_fn_with_state(Arc::from(operator_tokens), token::require);
     Router::new()
-        .nest("/api/v1/tenants/{tenant}", api::routes())
+        .nest("/api/v1", api::routes())
         .fallback(async || HttpError::new(StatusCode::NOT_FOUND, "there is no such route"))
         .method_not_allowed_fallback(async || {
             HttpError::new(StatusCode::METHOD_NOT_ALLOWED, "this route does not take that method")

@@ -5,7 +5,7 @@ use tickcell_model::{Change, Name};
 
 use crate::{
     Table, Write,
-    keys::Keys,
+    keys::{CONTEXT, Keys, PAUSED_GROUPS, TALLY},
     record::{self, definition, history, state},
 };
 
@@ -24,11 +24,29 @@ impl Batch {
         use Table::{Code, Definitions, JobRuns, Logs, Runs, State};
         let keys = Keys(tenant);
         match change {
-            Change::Tally(tally) => self.put(State, keys.tally(), state::encode_tally(tally)),
+            Change::Tally(tally) => self.put(State, keys.only(TALLY), state::encode_tally(tally)),
             Change::Code(hash, code) => self.put(Code, keys.code(*hash), code.clone()),
             Change::Module(module) => {
                 self.put(Definitions, keys.module(module), definition::encode_module(module));
             }
+            Change::Context(context) => {
+                self.put(Definitions, keys.only(CONTEXT), record::to_json(context))
+            }
+            Change::PausedGroups(groups) => {
+                self.put(Definitions, keys.only(PAUSED_GROUPS), record::to_json(groups))
+            }
+            Change::Calendar(calendar) => {
+                self.put(
+                    Definitions,
+                    keys.calendar(&calendar.spec.name),
+                    definition::encode_calendar(calendar),
+                );
+            }
+            Change::CalendarRemoved(name) => self.delete(Definitions, keys.calendar(name)),
+            Change::Retired(key, Some(retired)) => {
+                self.put(Definitions, keys.retired(key), record::to_json(retired))
+            }
+            Change::Retired(key, None) => self.delete(Definitions, keys.retired(key)),
             Change::Job(job) => {
                 self.put(Definitions, keys.job(&job.key), definition::encode_job(job))
             }

@@ -13,6 +13,10 @@ pub(crate) const JOB: u8 = 2;
 pub(crate) const TRIGGER: u8 = 3;
 pub(crate) const FIRING: u8 = 4;
 pub(crate) const TALLY: u8 = 5;
+pub(crate) const CALENDAR: u8 = 6;
+pub(crate) const RETIRED: u8 = 7;
+pub(crate) const CONTEXT: u8 = 8;
+pub(crate) const PAUSED_GROUPS: u8 = 9;
 
 /// Follows a job's key, so that its data is next to its state.
 pub(crate) const DATA_SUFFIX: &[u8] = b"\0data";
@@ -49,8 +53,17 @@ impl Keys<'_> {
         self.of(&[&[FIRING], &id.0.to_be_bytes()])
     }
 
-    pub(crate) fn tally(self) -> Vec<u8> {
-        self.of(&[&[TALLY]])
+    pub(crate) fn calendar(self, name: &Name) -> Vec<u8> {
+        self.of(&[&[CALENDAR], name.as_str().as_bytes()])
+    }
+
+    pub(crate) fn retired(self, job: &Key) -> Vec<u8> {
+        self.of(&[&[RETIRED], job.as_str().as_bytes()])
+    }
+
+    /// For a kind of row of which a tenant has one.
+    pub(crate) fn only(self, kind: u8) -> Vec<u8> {
+        self.of(&[&[kind]])
     }
 
     /// In `Runs` and in `Logs`.

@@ -20,7 +20,7 @@ pub use redb_backend::Redb;
 /// Raised with any change to the keys or the records.
 const FORMAT_VERSION: u32 = 1;
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum StoreError {
     #[error(
         "the data folder {} is in use by another tickcell; stop that one, or choose another folder",

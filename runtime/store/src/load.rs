@@ -6,7 +6,10 @@ use tickcell_model::{Change, CodeHash, FiringId, Name};
 
 use crate::{
     Direction, Store, StoreError, Table,
-    keys::{DATA_SUFFIX, FIRING, JOB, Keys, MODULE, TALLY, TRIGGER, id_in},
+    keys::{
+        CALENDAR, CONTEXT, DATA_SUFFIX, FIRING, JOB, Keys, MODULE, PAUSED_GROUPS, RETIRED, TALLY,
+        TRIGGER, id_in,
+    },
     record::{damaged, definition, from_json, parse, state},
 };
 
@@ -60,6 +63,14 @@ fn decode(table: Table, key: &[u8], value: &[u8]) -> Result<Change, StoreError> 
         (Table::Definitions, [TRIGGER, key @ ..]) => {
             Change::Trigger(Arc::new(definition::decode_trigger(parse(key)?, value)?))
         }
+        (Table::Definitions, [CALENDAR, ..]) => {
+            Change::Calendar(Arc::new(definition::decode_calendar(value)?))
+        }
+        (Table::Definitions, [RETIRED, key @ ..]) => {
+            Change::Retired(parse(key)?, Some(from_json(value)?))
+        }
+        (Table::Definitions, [CONTEXT]) => Change::Context(from_json(value)?),
+        (Table::Definitions, [PAUSED_GROUPS]) => Change::PausedGroups(from_json(value)?),
         (Table::State, [JOB, key @ ..]) => match key.strip_suffix(DATA_SUFFIX) {
             Some(key) => Change::JobData(parse(key)?, from_json(value)?),
             None => Change::JobState(parse(key)?, state::decode_job(value)?),

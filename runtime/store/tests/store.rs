@@ -22,6 +22,10 @@ const MANIFEST: &str = "
     zone = 'Europe/Berlin'
     end = 2030-01-01
     dst_gap = 'skip'
+    [[calendar]]
+    name = 'office'
+    weekly = ['SAT']
+    daily = { from = '22:00', to = '23:00:30' }
 ";
 
 fn name(text: &str) -> Name {
@@ -43,6 +47,14 @@ fn firing(job: &str) -> Firing {
         previous: Some(time(0)),
         next: Some(time(2)),
         overlay: serde_json::from_value(json!({"k": u64::MAX})).unwrap(),
+        parent: Some(Arc::new(Parent {
+            job: "p".parse().unwrap(),
+            firing_id: FiringId(6),
+            outcome: Outcome::Failed,
+            result: json!([1]),
+            error: Some("e".into()),
+        })),
+        refires: 4,
         attempt: 2,
         recovering: true,
         crashes: 1,
@@ -60,7 +72,7 @@ fn run(id: u64, job: &str, outcome: Outcome) -> Run {
 fn tenant_state() -> Vec<Change> {
     let file = ManifestFile::parse(Document::new("jobs.toml", MANIFEST)).unwrap();
     let DeclaredJob { key, spec, mut triggers } = file.declarations.jobs[0].clone();
-    let (trigger, trigger_spec, schedule) = triggers.remove(0);
+    let DeclaredTrigger { key: trigger, spec: trigger_spec, schedule, .. } = triggers.remove(0);
     let mut progress = Progress::begin(&schedule, time(0));
     progress.skip_through(&schedule, time(9_000_000));
     progress.fire(&schedule);
@@ -77,9 +89,22 @@ fn tenant_state() -> Vec<Change> {
             spec: trigger_spec,
             schedule,
         })),
-        Change::JobState(key.clone(), JobState { paused: true, runs }),
+        Change::Calendar(Arc::new(CalendarDef::new(
+            "s".into(),
+            file.declarations.calendars[0].clone(),
+        ))),
+        Change::Retired(
+            key.clone(),
+            Some(Retired { source: "s".into(), triggers: [(key.clone(), "at".into())].into() }),
+        ),
+        Change::Context(spec.data.clone()),
+        Change::PausedGroups(PausedGroups {
+            jobs: ["*".into()].into(),
+            triggers: ["etl".into()].into(),
+        }),
+        Change::JobState(key.clone(), JobState { paused: Some(time(4)), runs }),
         Change::JobData(key, spec.data),
-        Change::TriggerState { key: trigger, progress, paused: true },
+        Change::TriggerState { key: trigger, progress, paused: Some(time(4)) },
         Change::Firing(Arc::new(firing("a"))),
         Change::Tally(Tally { last_run: RunId(9), last_firing: FiringId(7), runs }),
     ]
@@ -112,13 +137,18 @@ fn the_last_change_in_a_batch_wins_and_removal_leaves_nothing() {
     let key: Key = "a b/报表".parse().unwrap();
     let removals = [
         Change::JobRemoved(key.clone()),
+        Change::Retired(key.clone(), None),
+        Change::CalendarRemoved(name("office")),
         Change::TriggerRemoved(key),
         Change::FiringEnded(FiringId(7)),
     ];
     commit(&store, "acme", &[&removals, &*tenant_state()].concat());
     assert_eq!(load(&store, "acme"), tenant_state());
     commit(&store, "acme", &[&*tenant_state(), &removals].concat());
-    assert!(matches!(load(&store, "acme")[..], [Change::Module(_), Change::Tally(_)]));
+    assert!(matches!(
+        load(&store, "acme")[..],
+        [Change::Module(_), Change::Context(_), Change::PausedGroups(_), Change::Tally(_)]
+    ));
 }
 
 #[test]

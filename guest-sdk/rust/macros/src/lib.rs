@@ -1,8 +1,8 @@
-//! The attribute that `tickcell-sdk` re-exports.
+//! The attributes that `tickcell-sdk` re-exports.
 
 use proc_macro::TokenStream;
 use quote::quote_spanned;
-use syn::{ItemFn, parse::Nothing, parse_macro_input, spanned::Spanned};
+use syn::{ItemFn, ItemImpl, parse::Nothing, parse_macro_input, spanned::Spanned};
 
 /// Makes a function the component's job. It takes a `&Job`, and returns a `Result` of anything
 /// that serde can serialize.
@@ -27,6 +27,29 @@ pub fn job(arguments: TokenStream, item: TokenStream) -> TokenStream {
 
             #[cfg(target_family = "wasm")]
             ::tickcell_sdk::bindings::export!(TickcellJob with_types_in ::tickcell_sdk::bindings);
+        };
+    }
+    .into()
+}
+
+/// Makes an `impl Plugin` the component's plugin.
+#[proc_macro_attribute]
+pub fn plugin(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    parse_macro_input!(arguments as Nothing);
+    let implementation = parse_macro_input!(item as ItemImpl);
+    let plugin = &implementation.self_ty;
+    quote::quote! {
+        #implementation
+
+        const _: () = {
+            type TickcellPlugin = ::tickcell_sdk::glue::Hooks<#plugin>;
+            // Elsewhere than in Wasm, nothing else would use the type.
+            let _ = ::core::marker::PhantomData::<TickcellPlugin>;
+
+            #[cfg(target_family = "wasm")]
+            ::tickcell_sdk::plugin_bindings::export_plugin!(
+                TickcellPlugin with_types_in ::tickcell_sdk::plugin_bindings
+            );
         };
     }
     .into()

@@ -3,7 +3,13 @@
 
 mod a_firing_survives_a_crash;
 mod applying_a_manifest;
+mod chains;
+mod events;
 mod job_data_commits_with_success;
 mod nothing_sticks;
 mod one_firing_per_scheduled_time;
+mod overlap;
+mod pausing;
+mod retries;
 mod rig;
+mod trigger_kinds;

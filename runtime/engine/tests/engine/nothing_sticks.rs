@@ -38,7 +38,7 @@ fn allowing_overlap_frees_a_blocked_job_at_once() {
 fn a_manual_firing_waits_its_turn_but_not_for_a_resume() {
     let mut rig = Rig::new(&job("a", "trigger = [{ every = '1s' }]"));
     let first = rig.start_one();
-    rig.engine.pause(&key("a")).unwrap();
+    rig.set_paused("a", true);
     rig.engine.fire(&key("a"), Default::default(), rig.now).unwrap();
     assert!(rig.jump("5s").start_due().is_empty());
     rig.count(&first);

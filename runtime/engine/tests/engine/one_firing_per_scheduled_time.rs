@@ -2,7 +2,7 @@ use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::json;
 use tickcell_model::{Outcome, api::TriggerState};
 
-use crate::rig::{Rig, at, job, key, span};
+use crate::rig::{Rig, at, job, span};
 
 #[test]
 fn a_year_of_nights_fires_once_each() {
@@ -73,10 +73,10 @@ fn resuming_fires_nothing_for_the_paused_times_except_a_one_shot() {
     let triggers = "trigger = [{ every = '10s' }, { at = 2027-01-04T00:00:15Z }]";
     let mut rig = Rig::new(&job("a", triggers));
     rig.run_for("1s");
-    rig.engine.pause(&key("a")).unwrap();
+    rig.set_paused("a", true);
     rig.run_for("34s");
     assert_eq!(rig.crash().job("a").triggers[0].state, TriggerState::Paused);
-    rig.engine.resume(&key("a"), rig.now).unwrap();
+    rig.set_paused("a", false);
     rig.run_for("5s");
     assert_eq!(rig.succeeded_times(), [at("00:00:00"), at("00:00:15"), at("00:00:40")]);
     assert_eq!(rig.job("a").summary.runs[Outcome::Skipped], 3);
@@ -126,15 +126,15 @@ proptest! {
         for (step, seconds) in steps {
             match (step, rig.live.first().cloned()) {
                 (0, _) => drop(rig.crash()),
-                (1, _) => rig.engine.pause(&key("a")).unwrap(),
-                (2, _) => rig.engine.resume(&key("a"), rig.now).unwrap(),
+                (1, _) => rig.set_paused("a", true),
+                (2, _) => rig.set_paused("a", false),
                 (3, Some(run)) => rig.end_counting(&run, Outcome::Trapped),
                 (4 | 5, Some(run)) => rig.count(&run),
                 _ => drop(rig.jump(&format!("{seconds}s")).start_due()),
             }
             prop_assert!(overlap == "allow" || rig.live.len() <= 1);
         }
-        rig.engine.resume(&key("a"), rig.now).unwrap();
+        rig.set_paused("a", false);
         rig.run_for("0s");
 
         let mut covered = std::collections::BTreeMap::new();

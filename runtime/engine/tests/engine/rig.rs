@@ -3,11 +3,12 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use serde_json::json;
-use tickcell_engine::{Effect, Engine, Fate, Room};
+use tickcell_engine::{Effect, Engine, Fate, Room, Submission};
+use tickcell_model::api::Pausable;
 use tickcell_model::{
-    Change, CodeHash, Document, Key, ManifestFile, Outcome, Problems, Run, RunData, RunId,
-    RunReport, RunRequest, Stop, TimeSpan, Timestamp, Value,
-    api::{Applied, JobDetail},
+    Change, CodeHash, Document, Event, Instruction, Key, ManifestFile, Outcome, Problems, Run,
+    RunData, RunId, RunReport, RunRequest, Stop, TimeSpan, Timestamp, Value,
+    api::{Applied, ApplyOptions, JobDetail},
 };
 
 pub(crate) struct Rig {
@@ -17,6 +18,9 @@ pub(crate) struct Rig {
     pub(crate) stored: Vec<Change>,
     pub(crate) live: Vec<RunRequest>,
     pub(crate) stops: Vec<(RunId, Stop)>,
+    pub(crate) events: Vec<Event>,
+    /// For the next manifests.
+    pub(crate) options: ApplyOptions,
 }
 
 pub(crate) fn key(text: &str) -> Key {
@@ -46,7 +50,10 @@ impl Rig {
             stored: Vec::new(),
             live: Vec::new(),
             stops: Vec::new(),
+            events: Vec::new(),
+            options: ApplyOptions::default(),
         };
+        rig.engine.set_heard(true);
         rig.apply(manifest);
         rig
     }
@@ -63,9 +70,36 @@ impl Rig {
     ) -> Result<Applied, Problems> {
         let file = ManifestFile::parse(Document::new(source, manifest)).unwrap();
         let files = BTreeMap::from([("m.wasm".to_owned(), CodeHash::of(code))]);
-        let applied = self.engine.apply(&source.into(), file.declarations, &files, self.now);
+        let (source, options) = (source.into(), self.options.clone());
+        let applied = self.engine.apply(
+            Submission { source, declarations: file.declarations, files, options },
+            self.now,
+        );
         self.commit();
         applied
+    }
+
+    /// What is wrong with a manifest that must be refused.
+    pub(crate) fn refusal(&mut self, manifest: &str) -> String {
+        self.apply_from("jobs.toml", manifest, b"v1").unwrap_err().to_string()
+    }
+
+    pub(crate) fn set_paused(&mut self, job: &str, paused: bool) {
+        self.engine.set_paused(Pausable::Job, &key(job), paused, self.now).unwrap();
+        self.commit();
+    }
+
+    /// Starts the one run that is due, and fails it.
+    pub(crate) fn fail_one(&mut self, instruction: Option<Instruction>) -> RunRequest {
+        let run = self.start_one();
+        self.report(
+            &run,
+            RunReport {
+                instruction,
+                ..RunReport::new(Outcome::Failed, Some("no".into()), self.now)
+            },
+        );
+        run
     }
 
     pub(crate) fn commit(&mut self) {
@@ -82,6 +116,7 @@ impl Rig {
                     self.live.push(request);
                 }
                 Effect::Stop(run, why) => self.stops.push((run, why)),
+                Effect::Publish(event) => self.events.push(*event),
                 Effect::Ended(_) => {}
             }
         }
@@ -149,6 +184,7 @@ impl Rig {
     /// Loses all that is not stored, and starts again.
     pub(crate) fn crash(&mut self) -> &mut Self {
         self.engine = Engine::default();
+        self.engine.set_heard(true);
         self.stored.iter().for_each(|change| self.engine.replay(change));
         self.live.clear();
         self.engine.recover(self.now, |_| Fate::Crashed);

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use tickcell_engine::{Engine, Fate};
-use tickcell_model::Stop;
+use tickcell_model::{EventKind, Stop};
 use tickcell_store::{Batch, StoreError};
 
 use super::Driver;
@@ -16,6 +16,8 @@ impl Driver {
             && let Err(error) = self.try_commit()
         {
             tracing::error!("{error}; nothing fires until it works again");
+            let message = "the store has failed, and nothing fires until it works again";
+            self.shared.announce(EventKind::SchedulerError, Some(message));
             self.give_up_round();
         }
     }
@@ -39,6 +41,7 @@ impl Driver {
             self.shared.store.load(tenant, |change| tenancy.engine.replay(&change))?;
             let now = self.shared.clock.now();
             let fate = |run| self.shared.live.get(tenant, run).map_or(unknown_run, |_| Fate::Alive);
+            tenancy.engine.set_heard(self.shared.listeners.is_heard());
             tenancy.engine.recover(now, fate);
             for ended in self.reports.iter().filter(|ended| ended.tenant == *tenant) {
                 tenancy.finish(ended, now);

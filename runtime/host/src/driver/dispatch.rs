@@ -2,23 +2,16 @@
 
 use std::{collections::HashMap, panic::AssertUnwindSafe, sync::Arc};
 
-use async_trait::async_trait;
 use futures_util::FutureExt;
 use parking_lot::Mutex;
 use tickcell_engine::Effect;
 use tickcell_model::{
-    DataWrite, LogLine, Name, Outcome, Refusal, Run, RunId, RunReport, RunRequest, Stop, Timestamp,
-    printable,
+    Event, EventKind, LogLine, Name, Outcome, Run, RunId, RunReport, RunRequest, Stop, printable,
 };
-use tickcell_sandbox::{LiveRun, RunHost};
+use tickcell_sandbox::LiveRun;
 
 use super::Driver;
-use crate::{
-    Clock,
-    executor::Executor,
-    mailbox::{Input, Mailbox},
-    scheduler::Shared,
-};
+use crate::{executor::Executor, mailbox::Input, scheduler::Shared};
 
 pub(crate) struct Ended {
     pub(super) tenant: Name,
@@ -65,6 +58,9 @@ impl Driver {
                     waiter.send(run).ok();
                 }
             }
+            Effect::Publish(event) => {
+                self.shared.listeners.publish(Event { tenant: Some(tenant), ..*event });
+            }
         }
     }
 
@@ -79,7 +75,7 @@ impl Driver {
 
 /// Always reports, or the run's slot and its job would stay taken for ever.
 async fn execute(shared: Arc<Shared>, tenant: Name, request: RunRequest, live: Arc<LiveRun>) {
-    let execution = AssertUnwindSafe(shared.local.execute(&tenant, &request, &live));
+    let execution = AssertUnwindSafe(execute_unless_vetoed(&shared, &tenant, &request, &live));
     let report = execution.catch_unwind().await.unwrap_or_else(|_| {
         let error = "the host panicked during this run; see the server's log";
         RunReport::new(Outcome::Failed, Some(error.into()), live.now())
@@ -88,34 +84,32 @@ async fn execute(shared: Arc<Shared>, tenant: Name, request: RunRequest, live: A
     shared.mailbox.send(Input::Ended(Box::new(ended)));
 }
 
+async fn execute_unless_vetoed(
+    shared: &Shared,
+    tenant: &Name,
+    request: &RunRequest,
+    live: &Arc<LiveRun>,
+) -> RunReport {
+    let veto = tokio::select! {
+        biased;
+        veto = shared.vetoers.ask(tenant, request) => veto,
+        why = live.must_stop() => return live.stopped(why),
+    };
+    if let Some((outcome, why)) = veto {
+        return RunReport::new(outcome, Some(why), live.now());
+    }
+    if shared.listeners.is_heard() {
+        let run = Arc::new(Run::of(&request.firing, request.id));
+        let event = Event::of_run(EventKind::RunStarting, run, live.now());
+        shared.listeners.publish(Event { tenant: Some(tenant.clone()), ..event });
+    }
+    shared.local.execute(tenant, request, live).await
+}
+
 fn warn_of_failure(tenant: &Name, run: &Run) {
     if run.state.outcome().is_some_and(|outcome| outcome.is_fault() || outcome == Outcome::Lost) {
         let error = tickcell_model::shorten(run.error.as_deref().unwrap_or_default(), 300);
         let (job, error) = (printable(run.job.as_str()), printable(&error));
         tracing::warn!(%tenant, %job, run = %run.id, "{}: {error}", run.state);
-    }
-}
-
-pub(super) fn run_host(shared: &Shared, tenant: Name) -> Arc<dyn RunHost> {
-    Arc::new(Callbacks { tenant, mailbox: shared.mailbox.clone(), clock: shared.clock.clone() })
-}
-
-/// The tenant is fixed here, so nothing that a guest passes can name another.
-struct Callbacks {
-    tenant: Name,
-    mailbox: Mailbox,
-    clock: Clock,
-}
-
-#[async_trait]
-impl RunHost for Callbacks {
-    fn now(&self) -> Timestamp {
-        self.clock.now()
-    }
-
-    async fn checkpoint(&self, run: RunId, writes: Vec<DataWrite>) -> Result<(), Refusal> {
-        self.mailbox
-            .ask(&self.tenant, move |tenancy, _| tenancy.engine.checkpoint(run, &writes))
-            .await
     }
 }

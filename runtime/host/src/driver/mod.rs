@@ -6,6 +6,7 @@
 
 mod commit;
 mod dispatch;
+mod mode;
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -14,13 +15,18 @@ use std::{
 };
 
 pub(crate) use dispatch::{Ended, LiveRuns};
+pub(crate) use mode::Mode;
 use tickcell_engine::{Engine, Room};
 use tickcell_model::{Change, FiringId, Name, Run, Stop, Timestamp};
 use tickcell_sandbox::RunHost;
 use tickcell_store::StoreError;
-use tokio::{runtime, sync::oneshot};
+use tokio::{
+    runtime,
+    sync::{oneshot, watch},
+};
 
 use crate::{
+    callbacks::Callbacks,
     mailbox::{Input, Reply},
     scheduler::Shared,
 };
@@ -35,7 +41,7 @@ pub(crate) struct Driver {
     guests: runtime::Handle,
     max_running: usize,
     tenancies: BTreeMap<Name, Tenancy>,
-    mode: Mode,
+    mode: watch::Sender<Mode>,
     /// Runs that have started, and have not reported.
     running: usize,
     /// Kept until they are stored, so that they outlast a failed commit.
@@ -45,13 +51,6 @@ pub(crate) struct Driver {
     retry_at: Option<Instant>,
     /// Dropped when no run is live or unstored.
     drain_waiters: Vec<oneshot::Sender<()>>,
-}
-
-#[derive(PartialEq, Eq)]
-enum Mode {
-    Standby,
-    Firing,
-    Draining,
 }
 
 /// One tenant's part of the driver.
@@ -75,14 +74,14 @@ impl Driver {
             engine: Engine::default(),
             other_changes: Vec::new(),
             waiters: HashMap::new(),
-            run_host: dispatch::run_host(&shared, Name::DEFAULT_TENANT),
+            run_host: Arc::new(Callbacks::new(&shared, Name::DEFAULT_TENANT)),
         };
         let mut driver = Self {
             shared,
             guests,
             max_running,
             tenancies: BTreeMap::from([(Name::DEFAULT_TENANT, tenancy)]),
-            mode: Mode::Standby,
+            mode: watch::Sender::new(Mode::Standby),
             running: 0,
             reports: Vec::new(),
             replies: Vec::new(),
@@ -93,13 +92,21 @@ impl Driver {
         Ok(driver)
     }
 
-    pub(crate) fn run(mut self, inputs: &mpsc::Receiver<Input>) {
+    pub(crate) fn watch_mode(&self) -> watch::Receiver<Mode> {
+        self.mode.subscribe()
+    }
+
+    pub(crate) fn run(mut self, inputs: mpsc::Receiver<Input>) {
         let mut exit = false;
         while !exit {
             let first = inputs.recv_timeout(self.time_to_sleep()).ok();
             self.retry_store();
             let now = self.shared.clock.now();
-            self.tenancies.values_mut().for_each(|tenancy| tenancy.engine.see_clock(now));
+            for Tenancy { engine, .. } in self.tenancies.values_mut() {
+                engine.set_heard(self.shared.listeners.is_heard());
+                engine.see_clock(now);
+            }
+            self.start_if_due(now);
             for input in first.into_iter().chain(inputs.try_iter()).take(MAX_STEPS_PER_ROUND) {
                 exit |= matches!(input, Input::Exit);
                 self.take(input, now);
@@ -112,14 +119,19 @@ impl Driver {
                 self.drain_waiters.clear();
             }
         }
+        drop(inputs);
+        self.mode.send_replace(Mode::Exited);
     }
 
     fn take(&mut self, input: Input, now: Timestamp) {
         let store_works = self.retry_at.is_none();
         match input {
             Input::Command(tenant, command) => {
-                let tenancy = self.tenancies.get_mut(&tenant).filter(|_| store_works);
-                self.replies.extend(tenancy.map(|tenancy| command(tenancy, now)));
+                if let Some(tenancy) = self.tenancies.get_mut(&tenant).filter(|_| store_works) {
+                    // Its caller may have begun to listen since this round began.
+                    tenancy.engine.set_heard(self.shared.listeners.is_heard());
+                    self.replies.push(command(tenancy, now));
+                }
             }
             Input::Ended(ended) => {
                 self.running -= 1;
@@ -129,21 +141,22 @@ impl Driver {
                 }
                 self.reports.push(*ended);
             }
-            Input::Start if self.mode == Mode::Standby => self.mode = Mode::Firing,
-            Input::Start | Input::Wake => {}
+            Input::Wake => {}
+            Input::Enter(mode) => self.enter(mode, now),
+            Input::AskMode(asker) => asker.send(self.mode()).unwrap_or_default(),
             Input::Drain(waiter) => {
-                self.mode = Mode::Draining;
+                self.enter(Mode::ShuttingDown, now);
                 self.drain_waiters.push(waiter);
             }
             Input::CutOff | Input::Exit => {
-                self.mode = Mode::Draining;
+                self.enter(Mode::ShuttingDown, now);
                 self.stop_runs(Stop::CutOff, |_, _| true);
             }
         }
     }
 
     fn can_start_runs(&self) -> bool {
-        self.mode == Mode::Firing && self.retry_at.is_none() && self.running < self.max_running
+        self.mode() == Mode::Started && self.retry_at.is_none() && self.running < self.max_running
     }
 
     /// Offers the free slots to the tenants, one at a time and in turn.
@@ -162,10 +175,11 @@ impl Driver {
 
     fn time_to_sleep(&self) -> Duration {
         let wakes = self.tenancies.values().filter_map(|tenancy| tenancy.engine.next_wake());
-        match wakes.min().filter(|_| self.can_start_runs()) {
-            Some(wake) => wake.since(self.shared.clock.now()).min(LONGEST_SLEEP),
-            None => LONGEST_SLEEP,
-        }
+        let wake = match self.mode() {
+            Mode::StartsAt(time) => Some(time),
+            _ => wakes.min().filter(|_| self.can_start_runs()),
+        };
+        wake.map_or(LONGEST_SLEEP, |wake| wake.since(self.shared.clock.now()).min(LONGEST_SLEEP))
     }
 }
 

@@ -26,6 +26,10 @@ impl Local {
         Self { sandbox: Arc::new(sandbox), store, guests: Cache::new(MAX_LOADED_GUESTS) }
     }
 
+    pub(crate) fn sandbox(&self) -> Arc<Sandbox> {
+        self.sandbox.clone()
+    }
+
     /// Checks that a binary can run, and compiles it now so that no firing has to.
     pub(crate) async fn prepare(&self, hash: CodeHash, code: Bytes) -> Result<(), ModuleError> {
         let sandbox = self.sandbox.clone();

@@ -1,14 +1,22 @@
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
+use tickcell_engine::{Engine, Submission};
 use tickcell_model::{
-    Change, CodeHash, Declarations, FileError, MAX_MODULE_SIZE, ManifestFile, Refusal, Source,
-    api::{Applied, Apply},
+    Change, CodeHash, Document, FileError, MAX_MODULE_SIZE, Manifest, ManifestFile, ModuleRef,
+    ModuleVersion, Problems, Refusal, Source,
+    api::{Applied, Apply, ApplyOptions, IfExists},
 };
 
 use crate::{Tenant, scheduler::blocking};
 
 const MAX_SOURCE_BYTES: usize = 4096;
+
+/// A copy of a tenant's jobs, on which to try several manifests in turn. Nothing is stored.
+pub struct Rehearsal {
+    tenant: Tenant,
+    engine: Engine,
+}
 
 impl Tenant {
     /// Checks that a Wasm binary can run, and compiles it. Nothing is stored.
@@ -17,7 +25,7 @@ impl Tenant {
             return Err(Refusal::invalid(format!("a module is limited to {MAX_MODULE_SIZE}")));
         }
         let (hash, code) = blocking(|| (CodeHash::of(&code), code)).await;
-        self.shared().local.prepare(hash, code).await.map_err(Refusal::invalid)?;
+        self.shared.local.prepare(hash, code).await.map_err(Refusal::invalid)?;
         Ok(hash)
     }
 
@@ -26,7 +34,7 @@ impl Tenant {
     pub async fn upload(&self, code: Bytes) -> Result<CodeHash, Refusal> {
         let hash = self.check_code(code.clone()).await?;
         if !self.has_code(hash).await? {
-            let store = self.shared().mailbox.ask(&self.name, move |tenancy, _| {
+            let store = self.tenancy(move |tenancy, _| {
                 tenancy.other_changes.push(Change::Code(hash, code));
                 Ok(())
             });
@@ -35,10 +43,27 @@ impl Tenant {
         Ok(hash)
     }
 
+    /// Uploads a binary as a module's newest version, which jobs that name no version then run.
+    pub async fn add_module(
+        &self,
+        name: &str,
+        code: impl Into<Bytes>,
+    ) -> Result<ModuleVersion, Refusal> {
+        let name = ModuleRef::check_name(name).map_err(Refusal::invalid)?;
+        let hash = self.upload(code.into()).await?;
+        self.engine(move |engine, _| Ok(engine.add_module(name, hash))).await
+    }
+
+    /// Applies a manifest as if it were the file `path`, which need not exist.
+    pub async fn apply_toml(&self, path: &str, manifest: &str) -> Result<Applied, FileError> {
+        let document = Document::new(path, manifest);
+        self.apply_file(blocking(|| ManifestFile::parse(document)).await?).await
+    }
+
     /// Applies all of a manifest, or none of it.
     pub async fn apply(
         &self,
-        Apply { source, manifest, files }: Apply,
+        Apply { source, manifest, files, options }: Apply,
     ) -> Result<Applied, Refusal> {
         if source.as_str().len() > MAX_SOURCE_BYTES {
             return Err(Refusal::invalid(format!(
@@ -48,45 +73,83 @@ impl Tenant {
         let declarations = blocking(|| manifest.validate()).await?;
         let mut uploaded = BTreeMap::new();
         for (path, hash) in files {
-            uploaded.extend(self.has_code(hash).await?.then_some((path, hash)));
+            let is_known = options.dry_run || self.has_code(hash).await?;
+            uploaded.extend(is_known.then_some((path, hash)));
         }
-        self.declare(source, declarations, uploaded).await
+        self.submit(Submission { source, declarations, files: uploaded, options }).await
     }
 
     /// Uploads the Wasm files that a manifest names, and applies it.
     pub async fn apply_file(&self, mut file: ManifestFile) -> Result<Applied, FileError> {
-        let mut files = BTreeMap::new();
-        for module in file.module_files() {
-            let hash = self.upload(file.read_module(&module)?).await;
-            files.insert(
-                module.written.clone(),
-                hash.map_err(|why| file.module_error(&module, why))?,
-            );
-        }
-        let source = ManifestFile::source(file.document.path());
-        let applied = self.declare(source, std::mem::take(&mut file.declarations), files).await;
+        let stores_code = !file.options.dry_run;
+        let applied = self.submit(self.submission(&mut file, stores_code).await?).await;
         applied.map_err(|refusal| file.apply_error(&refusal))
     }
 
     /// Checks that the Wasm files that a manifest names can run. Nothing is stored.
-    pub async fn check_file(&self, file: &ManifestFile) -> Result<(), FileError> {
-        for module in file.module_files() {
-            let checked = self.check_code(file.read_module(&module)?).await;
-            checked.map_err(|why| file.module_error(&module, why))?;
-        }
-        Ok(())
+    pub async fn check_modules(&self, file: &ManifestFile) -> Result<(), FileError> {
+        self.modules_of(file, false).await.map(drop)
     }
 
-    async fn declare(
+    pub async fn rehearse(&self) -> Result<Rehearsal, Refusal> {
+        let engine = self.engine(|engine, _| Ok(engine.clone())).await?;
+        Ok(Rehearsal { tenant: self.clone(), engine })
+    }
+
+    /// For a manifest of one trigger or one calendar.
+    pub(super) fn lone(manifest: Manifest, if_exists: IfExists) -> Result<Submission, Problems> {
+        Ok(Submission {
+            source: Source::API.into(),
+            declarations: manifest.validate().map_err(Problems::of_lone)?,
+            files: BTreeMap::new(),
+            options: ApplyOptions { if_exists, ..ApplyOptions::default() },
+        })
+    }
+
+    async fn submission(
         &self,
-        source: Source,
-        declarations: Declarations,
-        files: BTreeMap<String, CodeHash>,
-    ) -> Result<Applied, Refusal> {
-        self.engine(move |engine, now| Ok(engine.apply(&source, declarations, &files, now)?)).await
+        file: &mut ManifestFile,
+        stores_code: bool,
+    ) -> Result<Submission, FileError> {
+        Ok(Submission {
+            source: ManifestFile::source(file.document.path()),
+            files: self.modules_of(file, stores_code).await?,
+            declarations: std::mem::take(&mut file.declarations),
+            options: file.options.clone(),
+        })
+    }
+
+    async fn modules_of(
+        &self,
+        file: &ManifestFile,
+        stores_code: bool,
+    ) -> Result<BTreeMap<String, CodeHash>, FileError> {
+        let mut hashes = BTreeMap::new();
+        for module in file.module_files() {
+            let code = file.read_module(&module)?;
+            let hash =
+                if stores_code { self.upload(code).await } else { self.check_code(code).await };
+            hashes.insert(
+                module.written.clone(),
+                hash.map_err(|why| file.upload_error(&module, &why))?,
+            );
+        }
+        Ok(hashes)
+    }
+
+    async fn submit(&self, submission: Submission) -> Result<Applied, Refusal> {
+        self.engine(|engine, now| Ok(engine.apply(submission, now)?)).await
     }
 
     async fn has_code(&self, hash: CodeHash) -> Result<bool, Refusal> {
         self.read_store(move |store, tenant| store.has_code(tenant, hash)).await
+    }
+}
+
+impl Rehearsal {
+    pub async fn apply_file(&mut self, mut file: ManifestFile) -> Result<Applied, FileError> {
+        let submission = self.tenant.submission(&mut file, false).await?;
+        let applied = self.engine.apply(submission, self.tenant.shared.clock.now());
+        applied.map_err(|problems| file.apply_error(&problems.into()))
     }
 }

@@ -56,7 +56,7 @@ impl Tenant {
     /// Like [`fire`](Self::fire), but waits for the firing to end, and returns its last run.
     pub async fn fire_and_wait(&self, job: &Key, data: JobDataMap) -> Result<Run, Refusal> {
         let (job, (waiter, last_run)) = (job.clone(), oneshot::channel());
-        let fire = self.shared().mailbox.ask(&self.name, move |tenancy, now| {
+        let fire = self.tenancy(move |tenancy, now| {
             tenancy.waiters.insert(tenancy.engine.fire(&job, data, now)?, waiter);
             Ok(())
         });
@@ -64,22 +64,10 @@ impl Tenant {
         last_run.await.map(Arc::unwrap_or_clone).map_err(|_| unknown_outcome())
     }
 
-    /// Holds all of a job's triggers. Its live runs go on.
-    pub async fn pause(&self, job: &Key) -> Result<(), Refusal> {
-        let job = job.clone();
-        self.engine(move |engine, _| engine.pause(&job)).await
-    }
-
-    /// Nothing fires for the times that passed during the pause, except a one-shot.
-    pub async fn resume(&self, job: &Key) -> Result<(), Refusal> {
-        let job = job.clone();
-        self.engine(move |engine, now| engine.resume(&job, now)).await
-    }
-
-    /// Interrupts a job's live runs, and returns their ids.
+    /// Interrupts a job's live runs, and ends its firings that wait for one. Returns the runs.
     pub async fn interrupt_job(&self, job: &Key) -> Result<Vec<RunId>, Refusal> {
         let job = job.clone();
-        self.engine(move |engine, _| engine.interrupt_job(&job)).await
+        self.engine(move |engine, now| engine.interrupt_job(&job, now)).await
     }
 
     /// Deletes a job with its triggers and its data, and ends its runs. Its history stays.

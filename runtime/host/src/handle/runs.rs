@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 
 use tickcell_model::{
     Refusal, Run, RunId, RunState,
-    api::{Log, Page, RunQuery, page_size},
+    api::{Fired, Log, MAX_PAGE_SIZE, Page, RunQuery, page_size},
 };
 
 use crate::Tenant;
@@ -41,7 +41,7 @@ impl Tenant {
 
     /// The lines of a run's log that come after the one numbered `after`.
     pub async fn log(&self, id: RunId, after: u64) -> Result<Log, Refusal> {
-        if let Some(live) = self.shared().live.get(&self.name, id) {
+        if let Some(live) = self.shared.live.get(&self.name, id) {
             return Ok(Log { lines: live.log_lines(after), complete: false });
         }
         let stored = self.read_store(move |store, tenant| {
@@ -56,9 +56,34 @@ impl Tenant {
         self.engine(move |engine, _| engine.interrupt_run(id)).await
     }
 
+    /// Gives the firing of an ended run one more attempt, with its job's present module. That is
+    /// refused if the firing has not ended, or has succeeded since.
+    pub async fn retry(&self, id: RunId) -> Result<Fired, Refusal> {
+        let last = self.last_of_its_firing(self.run(id).await?).await?;
+        self.engine(move |engine, now| {
+            Ok(Fired { firing: engine.retry(&last, now)?, job: last.job })
+        })
+        .await
+    }
+
+    async fn last_of_its_firing(&self, run: Run) -> Result<Run, Refusal> {
+        let (job, limit) = (Some(run.job.clone()), Some(MAX_PAGE_SIZE));
+        let mut query = RunQuery { job, limit, ..RunQuery::default() };
+        loop {
+            let page = self.runs(query.clone()).await?;
+            if let Some(last) = page.items.into_iter().find(|other| other.firing == run.firing) {
+                return Ok(last);
+            }
+            match page.next {
+                Some(cursor) if cursor > run.id => query.cursor = Some(cursor),
+                _ => return Ok(run),
+            }
+        }
+    }
+
     /// Adds what only the run itself knows so far.
     fn with_news(&self, run: Run) -> Run {
-        match self.shared().live.get(&self.name, run.id) {
+        match self.shared.live.get(&self.name, run.id) {
             Some(live) => Run { started_at: live.started_at(), progress: live.progress(), ..run },
             None => run,
         }

@@ -29,7 +29,7 @@ async fn a_command_whose_commit_fails_is_answered_with_unknown() {
     for (commit, is_stored) in [(Commit::Fails, false), (Commit::SeemsToFail, true)] {
         let rig = Rig::new(&probe("a", "")).await;
         rig.script([commit]);
-        assert!(matches!(rig.tenant.pause(&key("a")).await, Err(Refusal::Unavailable(_))));
+        assert!(matches!(rig.tenant.pause_job(&key("a")).await, Err(Refusal::Unavailable(_))));
         let job = wait_for(async || rig.tenant.job(&key("a")).await.ok()).await;
         assert_eq!(job.summary.paused, is_stored);
     }

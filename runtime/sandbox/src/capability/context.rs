@@ -3,25 +3,26 @@ use tickcell_model::{Key, Timestamp};
 use crate::{
     bindings::{
         context::{Host, ParentFiring, RunContext},
-        types::Entries,
+        entries,
+        types::{Entries, Value},
     },
     state::GuestState,
 };
 
 impl Host for GuestState {
     fn current(&mut self) -> RunContext {
-        let (job, firing) = (&self.request.job, &self.request.firing);
+        let (job, firing) = (&self.task.request.job, &self.task.request.firing);
         RunContext {
             job: job.key.to_string(),
             description: job.spec.description.clone(),
             trigger: firing.trigger.as_ref().map(Key::to_string),
             firing_id: firing.id.to_string(),
-            run_id: self.request.id.to_string(),
+            run_id: self.task.request.id.to_string(),
             attempt: firing.attempt,
-            refire_count: 0,
+            refire_count: firing.refires,
             recovering: firing.recovering,
             scheduled_at: firing.scheduled_at.micros(),
-            started_at: self.started_at.micros(),
+            started_at: self.task.started_at.micros(),
             previous_fire: firing.previous.map(Timestamp::micros),
             next_fire: firing.next.map(Timestamp::micros),
             shard_index: 0,
@@ -30,10 +31,16 @@ impl Host for GuestState {
     }
 
     fn parent(&mut self) -> Option<ParentFiring> {
-        None
+        self.task.request.firing.parent.as_ref().map(|parent| ParentFiring {
+            job: parent.job.to_string(),
+            firing_id: parent.firing_id.to_string(),
+            outcome: parent.outcome.into(),
+            result: Value::from_json(&parent.result),
+            error: parent.error.clone(),
+        })
     }
 
     fn tenant_context(&mut self) -> Entries {
-        Entries::new()
+        entries(self.task.request.context.iter())
     }
 }

@@ -2,7 +2,7 @@ use crate::{bindings::control::Host, state::GuestState};
 
 impl Host for GuestState {
     fn stop_requested(&mut self) -> bool {
-        self.saw_stop |= self.live.poll_for_stop();
-        self.saw_stop
+        self.task.saw_stop |= self.task.live.poll_for_stop();
+        self.task.saw_stop
     }
 }

@@ -8,7 +8,7 @@ use wasmtime_wasi_http::{
     Error, RequestOptions, WasiBody, WasiHttpCtx, WasiHttpCtxView, WasiHttpHooks, WasiHttpView,
 };
 
-use crate::{LiveRun, state::GuestState};
+use crate::{log::LogSink, state::GuestState};
 
 /// For one set of headers, of which a guest can hold as many as it has resources.
 const MAX_FIELDS_BYTES: usize = 32 << 10;
@@ -20,17 +20,17 @@ pub(crate) struct Http {
     policy: Policy,
 }
 
-struct Policy(Arc<LiveRun>);
+struct Policy(Arc<dyn LogSink>);
 
 impl Http {
-    pub(crate) fn new(live: Arc<LiveRun>) -> Self {
+    pub(crate) fn new(log: Arc<dyn LogSink>) -> Self {
         let mut context = WasiHttpCtx::new();
         context.set_field_size_limit(MAX_FIELDS_BYTES);
-        Self { context, policy: Policy(live) }
+        Self { context, policy: Policy(log) }
     }
 }
 
-impl WasiHttpView for GuestState {
+impl<Task: Send> WasiHttpView for GuestState<Task> {
     fn http(&mut self) -> WasiHttpCtxView<'_> {
         let Http { context, policy } = &mut self.http;
         WasiHttpCtxView { ctx: context, hooks: policy, table: self.wasi.ctx().table }

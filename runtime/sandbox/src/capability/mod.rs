@@ -1,5 +1,6 @@
 //! What a guest can call beyond plain WASI, a file for each.
 
+mod admin;
 mod context;
 mod control;
 mod data;
@@ -9,4 +10,4 @@ mod scheduler;
 
 pub(crate) use self::http::Http;
 
-impl crate::bindings::types::Host for crate::state::GuestState {}
+impl<Task> crate::bindings::types::Host for crate::GuestState<Task> {}

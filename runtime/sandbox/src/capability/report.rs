@@ -4,7 +4,7 @@ use crate::{bindings::report, ending::MAX_ERROR_BYTES, state::GuestState};
 
 const MAX_PROGRESS_BYTES: usize = 500;
 
-impl report::Host for GuestState {
+impl<Task> report::Host for GuestState<Task> {
     fn log(&mut self, level: report::Level, message: String) {
         let level = match level {
             report::Level::Trace => Level::Trace,
@@ -13,12 +13,12 @@ impl report::Host for GuestState {
             report::Level::Warn => Level::Warn,
             report::Level::Error => Level::Error,
         };
-        self.live.log(level, &message);
+        self.log.log(level, &message);
     }
 
     fn progress(&mut self, done: u64, total: Option<u64>, message: String) {
         let message = shorten(&message, MAX_PROGRESS_BYTES).into();
-        *self.live.progress.lock() = Some(RunProgress { done, total, message });
+        self.log.set_progress(RunProgress { done, total, message });
     }
 
     fn explain_trap(&mut self, message: String) {

@@ -32,13 +32,6 @@ struct Parsed {
 #[error("{0}")]
 pub struct CronError(String);
 
-impl Cron {
-    /// Whether any date at all matches. 30 February does not.
-    pub fn ever_matches(&self) -> bool {
-        crate::zone::WallTimes::first_from(self, 0).is_some()
-    }
-}
-
 /// Two spellings of the same fields are equal, so that tidying an expression resets nothing.
 impl PartialEq for Cron {
     fn eq(&self, other: &Self) -> bool {

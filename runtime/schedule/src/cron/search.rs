@@ -1,11 +1,15 @@
 //! Finding and counting the wall-clock times that an expression matches, a month at a time.
 
-use chrono::{Datelike, Months, NaiveDate};
+use chrono::{Datelike, Months};
 
 use super::{Cron, Parsed};
-use crate::zone::WallTimes;
+use crate::{
+    Timestamp,
+    civil::{SECONDS_PER_DAY, date_of, split},
+    zone::WallTimes,
+};
 
-const SECONDS_PER_DAY: i64 = 86_400;
+const ALL_SIXTY: u64 = (1 << 60) - 1;
 const EVERY_HOUR: u64 = (1 << 24) - 1;
 
 /// The rarest day that a pattern can ask for, 29 February on a given weekday, returns within 40.
@@ -33,11 +37,36 @@ impl WallTimes for Cron {
     }
 }
 
+impl Cron {
+    /// Whether any date at all matches. 30 February does not.
+    pub(crate) fn ever_matches(&self) -> bool {
+        self.first_from(0).is_some()
+    }
+
+    pub(crate) fn is_over(&self, now: Timestamp) -> bool {
+        self.first_from(now.seconds() + SECONDS_PER_DAY).is_none()
+    }
+
+    pub(crate) fn covers_whole_days(&self) -> bool {
+        (self.0.seconds, self.0.minutes, self.0.hours) == (ALL_SIXTY, ALL_SIXTY, EVERY_HOUR)
+    }
+
+    /// Given that `wall` matches, a later second before which all do.
+    pub(crate) fn matches_until(&self, wall: i64) -> i64 {
+        let (mask, unit, size) = match (self.0.seconds, self.0.minutes) {
+            (ALL_SIXTY, ALL_SIXTY) => (self.0.hours, 3600, 24),
+            (ALL_SIXTY, minutes) => (minutes, 60, 60),
+            (seconds, _) => (seconds, 1, 60),
+        };
+        let units = wall.div_euclid(unit);
+        (units + i64::from((mask >> units.rem_euclid(size)).trailing_ones())) * unit
+    }
+}
+
 impl Parsed {
     /// The matching days from `first` to `last`, as days since 1970.
     fn days_from(&self, first: i64, last: i64) -> impl Iterator<Item = i64> {
-        let month = i32::try_from(first).ok().and_then(NaiveDate::from_epoch_days);
-        let month = month.and_then(|date| date.with_day(1));
+        let month = date_of(first).and_then(|date| date.with_day(1));
         let last_year = match &self.years {
             Some(years) => years.last().copied(),
             None if last == i64::MAX => month.map(|month| month.year() + SEARCH_YEARS),
@@ -79,10 +108,6 @@ impl Parsed {
         }
         count
     }
-}
-
-fn split(wall: i64) -> (i64, u32) {
-    (wall.div_euclid(SECONDS_PER_DAY), wall.rem_euclid(SECONDS_PER_DAY) as u32)
 }
 
 /// The set bits of `mask`, from bit `from` up.

@@ -11,7 +11,7 @@ use tickcell_model::{
     api::{Fire, Fired, Interrupted, JobDetail, JobSummary, KeyQuery, Page, TriggerDetail},
 };
 
-use super::Answer;
+use super::{Answer, Done};
 use crate::{
     extract::{Body, InTenant, PathKey, Query},
     problem::HttpError,
@@ -40,10 +40,7 @@ async fn show(InTenant(tenant): InTenant, PathKey(job): PathKey) -> Answer<JobDe
     Ok(Json(tenant.job(&job).await?))
 }
 
-async fn delete(
-    InTenant(tenant): InTenant,
-    PathKey(job): PathKey,
-) -> Result<StatusCode, HttpError> {
+async fn delete(InTenant(tenant): InTenant, PathKey(job): PathKey) -> Done {
     tenant.delete_job(&job).await?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -80,14 +77,14 @@ async fn fire(
     Ok((StatusCode::ACCEPTED, Json(Fired { job, firing })).into_response())
 }
 
-async fn pause(InTenant(tenant): InTenant, PathKey(job): PathKey) -> Answer<JobDetail> {
-    tenant.pause(&job).await?;
-    Ok(Json(tenant.job(&job).await?))
+async fn pause(InTenant(tenant): InTenant, PathKey(job): PathKey) -> Done {
+    tenant.pause_job(&job).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
-async fn resume(InTenant(tenant): InTenant, PathKey(job): PathKey) -> Answer<JobDetail> {
-    tenant.resume(&job).await?;
-    Ok(Json(tenant.job(&job).await?))
+async fn resume(InTenant(tenant): InTenant, PathKey(job): PathKey) -> Done {
+    tenant.resume_job(&job).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 async fn interrupt(InTenant(tenant): InTenant, PathKey(job): PathKey) -> Answer<Interrupted> {

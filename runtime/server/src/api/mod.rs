@@ -1,25 +1,31 @@
-//! The routes under `/api/v1/tenants/{tenant}`, a file for each noun.
+//! The routes under `/api/v1`, a file for each noun.
 
+mod calendars;
+mod events;
+mod groups;
 mod jobs;
 mod manifests;
 mod runs;
+mod scheduler;
+mod tenant;
+mod triggers;
 
-use axum::{Json, Router, routing::get};
+use axum::{Json, Router, http::StatusCode};
 use tickcell_host::Scheduler;
-use tickcell_model::api::Status;
 
-use crate::{extract::InTenant, problem::HttpError};
+use crate::problem::HttpError;
 
 type Answer<T> = Result<Json<T>, HttpError>;
+type Done = Result<StatusCode, HttpError>;
 
 pub(crate) fn routes() -> Router<Scheduler> {
-    Router::new()
-        .route("/status", get(status))
+    let of_tenant = tenant::routes()
+        .merge(calendars::routes())
+        .merge(events::routes())
+        .merge(groups::routes())
         .merge(jobs::routes())
         .merge(manifests::routes())
         .merge(runs::routes())
-}
-
-async fn status(InTenant(tenant): InTenant) -> Answer<Status> {
-    Ok(Json(tenant.status().await?))
+        .merge(triggers::routes());
+    scheduler::routes().nest("/tenants/{tenant}", of_tenant)
 }

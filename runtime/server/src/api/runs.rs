@@ -5,7 +5,7 @@ use axum::{
 use tickcell_host::Scheduler;
 use tickcell_model::{
     Run, RunId,
-    api::{Interrupted, Log, LogQuery, Page, RunQuery},
+    api::{Fired, Interrupted, Log, LogQuery, Page, RunQuery},
 };
 
 use super::Answer;
@@ -17,6 +17,7 @@ pub(super) fn routes() -> Router<Scheduler> {
         .route("/runs/{id}", get(show))
         .route("/runs/{id}/logs", get(logs))
         .route("/runs/{id}/interrupt", post(interrupt))
+        .route("/runs/{id}/retry", post(retry))
 }
 
 async fn list(
@@ -41,4 +42,8 @@ async fn logs(
 async fn interrupt(InTenant(tenant): InTenant, PathRun(id): PathRun) -> Answer<Interrupted> {
     tenant.interrupt_run(id).await?;
     Ok(Json(Interrupted { runs: vec![id] }))
+}
+
+async fn retry(InTenant(tenant): InTenant, PathRun(id): PathRun) -> Answer<Fired> {
+    Ok(Json(tenant.retry(id).await?))
 }

@@ -1,7 +1,7 @@
 use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
-use tickcell_model::{Job, JobSpec, Key, ModuleVersion, Source, Trigger, TriggerSpec};
+use tickcell_model::{CalendarDef, Job, JobSpec, Key, ModuleVersion, Source, Trigger, TriggerSpec};
 
 use super::{damaged, from_json, to_json};
 use crate::StoreError;
@@ -44,4 +44,12 @@ pub(crate) fn decode_trigger(key: Key, bytes: &[u8]) -> Result<Trigger, StoreErr
     let TriggerRecord { job, source, spec } = from_json(bytes)?;
     let schedule = spec.schedule().map_err(damaged)?;
     Ok(Trigger { key, job, source, spec: spec.into_owned(), schedule })
+}
+
+pub(crate) fn encode_calendar(calendar: &CalendarDef) -> Vec<u8> {
+    to_json(&(&calendar.source, &calendar.spec))
+}
+
+pub(crate) fn decode_calendar(bytes: &[u8]) -> Result<CalendarDef, StoreError> {
+    from_json(bytes).map(|(source, spec)| CalendarDef::new(source, spec))
 }

@@ -1,10 +1,10 @@
 use serde::{Deserialize, Serialize};
 use tickcell_model::{
     FiringId, Fuel, Level, LogLine, ModuleRef, Outcome, Run, RunId, RunProgress, RunState, Size,
-    Skipped, Value,
+    Skipped,
 };
 
-use super::{Micros, damaged, from_json, pack, parse, to_json, unpack};
+use super::{Micros, damaged, pack, pack_json, parse, unpack, unpack_json};
 use crate::StoreError;
 
 #[derive(Serialize, Deserialize)]
@@ -16,7 +16,9 @@ struct RunRecord<'a> {
     module: (&'a str, Option<u32>),
     worker: Option<&'a str>,
     error: Option<&'a str>,
-    result: Option<&'a [u8]>,
+    result: &'a [u8],
+    overlay: &'a [u8],
+    parent: &'a [u8],
     fuel: u64,
     peak_memory: u64,
     attempt: u32,
@@ -29,7 +31,6 @@ struct RunRecord<'a> {
 }
 
 pub(crate) fn encode_run(run: &Run) -> Vec<u8> {
-    let result = (!run.result.is_null()).then(|| to_json(&run.result));
     pack(&RunRecord {
         outcome: run.state.outcome().map(|outcome| outcome as u8),
         firing: run.firing.0,
@@ -38,7 +39,9 @@ pub(crate) fn encode_run(run: &Run) -> Vec<u8> {
         module: (run.module.name().as_str(), run.module.version()),
         worker: run.worker.as_deref(),
         error: run.error.as_deref(),
-        result: result.as_deref(),
+        result: &pack_json(&run.result),
+        overlay: &pack_json(&run.overlay),
+        parent: &pack_json(&run.parent),
         fuel: run.fuel.0,
         peak_memory: run.peak_memory.0,
         attempt: run.attempt,
@@ -64,7 +67,9 @@ pub(crate) fn decode_run(id: RunId, bytes: &[u8]) -> Result<Run, StoreError> {
         worker: record.worker.map(Into::into),
         state: outcome.map_or(RunState::Running, RunState::Ended),
         error: record.error.map(Into::into),
-        result: record.result.map_or(Ok(Value::Null), from_json)?,
+        result: unpack_json(record.result)?,
+        overlay: unpack_json(record.overlay)?,
+        parent: unpack_json(record.parent)?,
         fuel: Fuel(record.fuel),
         peak_memory: Size(record.peak_memory),
         attempt: record.attempt,

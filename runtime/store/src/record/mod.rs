@@ -8,7 +8,7 @@ pub(crate) mod state;
 use std::{fmt::Display, str::FromStr};
 
 use serde::{Deserialize, Serialize};
-use tickcell_model::{JobDataMap, Timestamp};
+use tickcell_model::Timestamp;
 
 use crate::StoreError;
 
@@ -52,11 +52,11 @@ impl From<Micros> for Timestamp {
     }
 }
 
-/// JSON inside a packed record, or nothing at all for an empty map.
-fn pack_data(data: &JobDataMap) -> Vec<u8> {
-    if data.is_empty() { Vec::new() } else { to_json(data) }
+/// JSON inside a packed record, or nothing at all for the usual, empty value.
+fn pack_json<T: Serialize + Default + PartialEq>(value: &T) -> Vec<u8> {
+    if *value == T::default() { Vec::new() } else { to_json(value) }
 }
 
-fn unpack_data(bytes: &[u8]) -> Result<JobDataMap, StoreError> {
-    if bytes.is_empty() { Ok(JobDataMap::default()) } else { from_json(bytes) }
+fn unpack_json<'a, T: Deserialize<'a> + Default>(bytes: &'a [u8]) -> Result<T, StoreError> {
+    if bytes.is_empty() { Ok(T::default()) } else { from_json(bytes) }
 }

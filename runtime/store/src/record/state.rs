@@ -1,10 +1,12 @@
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 use tickcell_model::{
-    CodeHash, Firing, FiringId, JobState, ModuleVersion, Outcome, Phase, Progress, RunCounts,
-    RunId, Stretch, Tally,
+    CodeHash, Firing, FiringId, JobState, ModuleVersion, Origin, Outcome, Phase, Progress,
+    RunCounts, RunId, Stretch, Tally, Timestamp,
 };
 
-use super::{Micros, pack, pack_data, parse, unpack, unpack_data};
+use super::{Micros, pack, pack_json, parse, unpack, unpack_json};
 use crate::StoreError;
 
 type Counts = [u64; Outcome::ALL.len()];
@@ -29,18 +31,20 @@ pub(crate) fn decode_tally(bytes: &[u8]) -> Result<Tally, StoreError> {
 }
 
 pub(crate) fn encode_job(state: &JobState) -> Vec<u8> {
-    pack(&(state.paused, counts(&state.runs)))
+    pack(&(state.paused.map(Micros::from), counts(&state.runs)))
 }
 
 pub(crate) fn decode_job(bytes: &[u8]) -> Result<JobState, StoreError> {
-    unpack(bytes).map(|(paused, counts)| JobState { paused, runs: run_counts(counts) })
+    let (paused, counts): (Option<Micros>, _) = unpack(bytes)?;
+    Ok(JobState { paused: paused.map(Into::into), runs: run_counts(counts) })
 }
 
 #[derive(Serialize, Deserialize)]
 struct TriggerRecord {
-    paused: bool,
+    paused: Option<Micros>,
     created: Micros,
-    origin: Micros,
+    origin: (Micros, u64),
+    stopped: bool,
     next: Option<Micros>,
     previous: Option<Micros>,
     consumed: Option<Micros>,
@@ -48,11 +52,12 @@ struct TriggerRecord {
     unfired: Vec<(Micros, Micros)>,
 }
 
-pub(crate) fn encode_trigger(progress: &Progress, paused: bool) -> Vec<u8> {
+pub(crate) fn encode_trigger(progress: &Progress, paused: Option<Timestamp>) -> Vec<u8> {
     pack(&TriggerRecord {
-        paused,
+        paused: paused.map(Into::into),
+        stopped: progress.stopped,
         created: progress.created.into(),
-        origin: progress.origin.into(),
+        origin: (progress.origin.at.into(), progress.origin.used),
         next: progress.next.map(Into::into),
         previous: progress.previous.map(Into::into),
         consumed: progress.consumed.map(Into::into),
@@ -61,20 +66,21 @@ pub(crate) fn encode_trigger(progress: &Progress, paused: bool) -> Vec<u8> {
     })
 }
 
-pub(crate) fn decode_trigger(bytes: &[u8]) -> Result<(Progress, bool), StoreError> {
+pub(crate) fn decode_trigger(bytes: &[u8]) -> Result<(Progress, Option<Timestamp>), StoreError> {
     let record: TriggerRecord = unpack(bytes)?;
     let stretch =
         |(first, last): (Micros, Micros)| Stretch { first: first.into(), last: last.into() };
     let progress = Progress {
         created: record.created.into(),
-        origin: record.origin.into(),
+        origin: Origin { at: record.origin.0.into(), used: record.origin.1 },
+        stopped: record.stopped,
         next: record.next.map(Into::into),
         previous: record.previous.map(Into::into),
         consumed: record.consumed.map(Into::into),
         fired: record.fired,
         unfired: record.unfired.into_iter().map(stretch).collect(),
     };
-    Ok((progress, record.paused))
+    Ok((progress, record.paused.map(Into::into)))
 }
 
 #[derive(Serialize, Deserialize)]
@@ -87,6 +93,8 @@ struct FiringRecord<'a> {
     previous: Option<Micros>,
     next: Option<Micros>,
     overlay: &'a [u8],
+    parent: &'a [u8],
+    refires: u32,
     attempt: u32,
     recovering: bool,
     crashes: u8,
@@ -97,7 +105,7 @@ struct FiringRecord<'a> {
 #[derive(Serialize, Deserialize)]
 enum PhaseRecord {
     Queued,
-    Resuming,
+    Resuming(Duration),
     Running(u64, bool),
 }
 
@@ -110,13 +118,15 @@ pub(crate) fn encode_firing(firing: &Firing) -> Vec<u8> {
         scheduled_at: firing.scheduled_at.into(),
         previous: firing.previous.map(Into::into),
         next: firing.next.map(Into::into),
-        overlay: &pack_data(&firing.overlay),
+        overlay: &pack_json(&firing.overlay),
+        parent: &pack_json(&firing.parent),
+        refires: firing.refires,
         attempt: firing.attempt,
         recovering: firing.recovering,
         crashes: firing.crashes,
         phase: match firing.phase {
             Phase::Queued => PhaseRecord::Queued,
-            Phase::Resuming => PhaseRecord::Resuming,
+            Phase::Resuming(wait) => PhaseRecord::Resuming(wait),
             Phase::Running { run, interrupted } => PhaseRecord::Running(run.0, interrupted),
         },
         since: firing.since.into(),
@@ -135,13 +145,15 @@ pub(crate) fn decode_firing(id: FiringId, bytes: &[u8]) -> Result<Firing, StoreE
         scheduled_at: record.scheduled_at.into(),
         previous: record.previous.map(Into::into),
         next: record.next.map(Into::into),
-        overlay: unpack_data(record.overlay)?,
+        overlay: unpack_json(record.overlay)?,
+        parent: unpack_json(record.parent)?,
+        refires: record.refires,
         attempt: record.attempt,
         recovering: record.recovering,
         crashes: record.crashes,
         phase: match record.phase {
             PhaseRecord::Queued => Phase::Queued,
-            PhaseRecord::Resuming => Phase::Resuming,
+            PhaseRecord::Resuming(wait) => Phase::Resuming(wait),
             PhaseRecord::Running(run, interrupted) => {
                 Phase::Running { run: RunId(run), interrupted }
             }

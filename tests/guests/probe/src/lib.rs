@@ -19,6 +19,25 @@ fn probe(job: &Job) -> Result<Value> {
         "context" => return Ok(context(job)),
         "copy" => data.all()?.iter().try_for_each(|(key, v)| data.set(&format!("{key}2"), v))?,
         "fail" => return Err(Error::new("asked to fail")),
+        "instruct" => return Err(instruct(&data.require::<String>("instruction")?)),
+        "parent" => {
+            let parent = job.parent().ok_or("no parent")?;
+            let outcome = format!("{:?}", parent.outcome);
+            return Ok(json!([parent.job, outcome, parent.result, parent.error]));
+        }
+        "tenant-context" => return Ok(json!(job.tenant_context()?)),
+        "echo" => return Ok(json!(data.all()?)),
+        "live-runs" => return Ok(json!(job.scheduler().live_runs()?.len())),
+        "fire" => {
+            let target: String = data.require("job")?;
+            return Ok(json!(job.scheduler().fire(&target, json!({ "from": "probe" }))?));
+        }
+        "schedule" => {
+            let (target, name): (String, Option<String>) =
+                (data.require("job")?, data.get("name")?);
+            let at = SystemTime::UNIX_EPOCH + Duration::from_secs(data.require("at")?);
+            return Ok(json!(job.scheduler().schedule_once(&target, at, name.as_deref(), ())?));
+        }
         "panic" => give_up(),
         "spin" => {
             println!("ready");
@@ -59,6 +78,17 @@ fn probe(job: &Job) -> Result<Value> {
         _ => {}
     }
     Ok(Value::Null)
+}
+
+fn instruct(instruction: &str) -> Error {
+    let error = Error::new("asked to fail");
+    match instruction {
+        "refire" => error.refire_now(),
+        "retry" => error.retry_after(Duration::from_secs(7)),
+        "no-retry" => error.no_retry(),
+        "unschedule" => error.unschedule_trigger(),
+        _ => error.unschedule_all(),
+    }
 }
 
 #[inline(never)]

@@ -1,0 +1,133 @@
+//! Pausing and resuming. A trigger fires only while neither it nor its job is paused.
+
+use std::collections::BTreeSet;
+
+use tickcell_model::{
+    Change, Event, EventKind, JobState, Key, Pattern, PausedGroups, Refusal, Stretch, Timestamp,
+    api::{GroupsChanged, Pausable},
+};
+
+use crate::{Engine, entry::TriggerEntry};
+
+const ALL_GROUPS: &str = "*";
+
+/// Whether what is added to `group` starts out paused.
+pub(crate) fn holds(paused: &BTreeSet<String>, group: &str) -> bool {
+    paused.contains(group) || paused.contains(ALL_GROUPS)
+}
+
+impl Engine {
+    /// Returns whether that changed anything.
+    pub fn set_paused(
+        &mut self,
+        what: Pausable,
+        key: &Key,
+        paused: bool,
+        now: Timestamp,
+    ) -> Result<bool, Refusal> {
+        let was = match what {
+            Pausable::Job => self.job_entry(key)?.state.paused,
+            Pausable::Trigger => self.trigger_entry(key)?.paused,
+        };
+        if was.is_some() == paused {
+            return Ok(false);
+        }
+        let paused = paused.then_some(now);
+        let (reason, triggers) = match what {
+            Pausable::Job => {
+                self.record(Change::JobState(
+                    key.clone(),
+                    JobState { paused, ..self.state.jobs[key].state },
+                ));
+                ("the job was paused", self.state.job_triggers.of(key).cloned().collect())
+            }
+            Pausable::Trigger => {
+                self.record(
+                    TriggerEntry { paused, ..self.state.triggers[key].clone() }.into_change(),
+                );
+                ("the trigger was paused", vec![key.clone()])
+            }
+        };
+        for (since, trigger) in
+            was.into_iter().flat_map(|since| triggers.iter().map(move |t| (since, t)))
+        {
+            self.skip_pause(trigger, Stretch { first: since, last: now }, reason);
+        }
+        Ok(true)
+    }
+
+    /// Pauses or resumes all that is in the matching groups. A group stays paused for what is
+    /// added to it later.
+    pub fn set_groups_paused(
+        &mut self,
+        what: Pausable,
+        pattern: &Pattern,
+        paused: bool,
+        now: Timestamp,
+    ) -> GroupsChanged {
+        let mut all_paused = self.state.paused_groups.clone();
+        let PausedGroups { jobs, triggers } = &mut all_paused;
+        let (held, keys, kinds): (_, Vec<&Key>, _) = match what {
+            Pausable::Job => (
+                jobs,
+                self.state.jobs.keys().collect(),
+                [EventKind::JobGroupResumed, EventKind::JobGroupPaused],
+            ),
+            Pausable::Trigger => (
+                triggers,
+                self.state.triggers.keys().collect(),
+                [EventKind::TriggerGroupResumed, EventKind::TriggerGroupPaused],
+            ),
+        };
+        // Once one group is let out of "all", the others have to be held by name.
+        if !paused && held.remove(ALL_GROUPS) {
+            held.extend(
+                keys.iter()
+                    .map(|key| key.group())
+                    .collect::<BTreeSet<_>>()
+                    .into_iter()
+                    .map(String::from),
+            );
+        }
+        let keys: Vec<Key> =
+            keys.into_iter().filter(|key| pattern.matches(key.group())).cloned().collect();
+        let mut groups: BTreeSet<&str> = keys.iter().map(Key::group).collect();
+        groups.extend(
+            held.iter()
+                .map(String::as_str)
+                .filter(|name| *name != ALL_GROUPS && pattern.matches(name)),
+        );
+        if let Pattern::Equals(name) = pattern {
+            groups.insert(name);
+        }
+        let groups: Vec<String> = groups.into_iter().map(String::from).collect();
+        match (paused, pattern) {
+            (true, Pattern::Any) => *held = BTreeSet::from([ALL_GROUPS.into()]),
+            (true, _) => held.extend(groups.iter().cloned()),
+            (false, _) => held.retain(|name| !pattern.matches(name)),
+        }
+        self.record(Change::PausedGroups(all_paused));
+
+        let changed =
+            keys.iter().filter(|key| self.set_paused(what, key, paused, now) == Ok(true)).count();
+        for group in &groups {
+            self.announce(|at| Event {
+                group: Some(group.clone()),
+                ..Event::new(kinds[usize::from(paused)], at)
+            });
+        }
+        GroupsChanged { groups, changed }
+    }
+
+    fn skip_pause(&mut self, key: &Key, pause: Stretch, reason: &str) {
+        let Some(mut entry) = self.state.triggers.get(key).cloned() else { return };
+        let (trigger, before) = (entry.trigger.clone(), entry.progress.clone());
+        let skipped =
+            entry.progress.resume(&self.state.schedule(&trigger), trigger.spec.misfire, pause);
+        if entry.progress != before {
+            self.record_skipped(&trigger, skipped, reason, pause.last);
+            self.record(entry.into_change());
+            self.settle(&trigger.job, Some(key), pause.last);
+        }
+    }
+}

@@ -1,0 +1,126 @@
+use std::sync::Arc;
+
+use tickcell_model::{
+    Change, Declarations, DeclaredTrigger, Progress, Schedule, Skipped, Stretch, Timestamp,
+    Trigger,
+    api::{Action, Kind},
+};
+
+use super::{Planner, Stored};
+use crate::{entry::TriggerEntry, pause::holds};
+
+impl Planner<'_> {
+    /// `old` is the trigger whose progress this one goes on from.
+    pub(super) fn trigger(
+        &mut self,
+        new: &DeclaredTrigger,
+        old: Option<&TriggerEntry>,
+        has_finished: bool,
+    ) {
+        let DeclaredTrigger { key, job, spec, schedule, .. } = new;
+        let stored = self.state.triggers.get(key).map(|entry| &*entry.trigger);
+        if let Some(Trigger { job: owner, source, .. }) =
+            stored.filter(|t| t.job != *job && t.source != *self.source)
+        {
+            let message = format!(
+                "the trigger {key} belongs to the job {owner}, from {source}; choose another name"
+            );
+            return self.problems.add(new.path().join("name"), message);
+        }
+        let stored = Stored::compare(stored.map(|t| (&t.source, (&t.job, &t.spec))), (job, spec));
+        if self.problems.is_full()
+            || !self.writes(Kind::Trigger, key.as_str(), stored, || new.path())
+        {
+            return;
+        }
+        if let Some(followed) = &spec.after {
+            self.check_job(followed, || new.path().join("after"));
+        }
+        let whole = match new.new_schedule_among(&self.calendars, self.now) {
+            Ok(whole) => whole,
+            Err(problem) => return self.problems.add(problem.path, problem.message),
+        };
+        let (key, job, source) = (key.clone(), job.clone(), self.source.clone());
+        let trigger =
+            Arc::new(Trigger { key, job, source, spec: spec.clone(), schedule: schedule.clone() });
+        let (mut progress, paused) = match old {
+            Some(old) => self.carry_over(old, &trigger, &whole),
+            None => {
+                let is_paused =
+                    spec.paused || holds(&self.state.paused_groups.triggers, new.key.group());
+                (Progress::begin(&whole, self.now), is_paused.then_some(self.now))
+            }
+        };
+        if has_finished {
+            progress.stop();
+        }
+        self.outgoing_triggers.insert(new.key.clone());
+        self.plan.changes.push(Change::Trigger(trigger.clone()));
+        self.plan.changes.push(TriggerEntry { trigger, progress, paused }.into_change());
+    }
+
+    pub(super) fn delete_trigger(&mut self, trigger: &Trigger) {
+        if self.outgoing_triggers.insert(trigger.key.clone()) {
+            self.plan.report(Action::Deleted, Kind::Trigger, &trigger.key);
+            self.plan.changes.push(Change::TriggerRemoved(trigger.key.clone()));
+            self.plan.jobs_that_lost_triggers.insert(trigger.job.clone());
+        }
+    }
+
+    /// The stored triggers that the plan leaves as they are.
+    pub(super) fn staying_triggers(&self) -> impl Iterator<Item = &TriggerEntry> {
+        self.state.triggers.values().filter(|entry| {
+            !self.outgoing_triggers.contains(&entry.trigger.key)
+                && !self.plan.deleted_jobs.contains(&entry.trigger.job)
+        })
+    }
+
+    pub(super) fn check_chains(&mut self, declarations: &Declarations) {
+        if declarations.all_triggers().any(|trigger| trigger.spec.after.is_some()) {
+            let mut problems = std::mem::take(&mut self.problems);
+            let triggers = self.staying_triggers().map(|entry| &entry.trigger);
+            let links =
+                triggers.filter_map(|trigger| Some((trigger.spec.after.as_ref()?, &trigger.job)));
+            declarations.check_chains(links, &mut problems);
+            self.problems = problems;
+        }
+    }
+
+    /// The progress and the pause of a trigger whose definition changes.
+    fn carry_over(
+        &mut self,
+        old: &TriggerEntry,
+        new: &Trigger,
+        whole: &Schedule,
+    ) -> (Progress, Option<Timestamp>) {
+        let (was, now, mut progress) = (&old.trigger, self.now, old.progress.clone());
+        let paused = match (was.spec.paused, new.spec.paused) {
+            (false, true) => old.paused.or(Some(now)),
+            (true, false) => None,
+            _ => old.paused,
+        };
+        let mut skip = |skipped: Option<Skipped>, reason| {
+            self.plan.skips.extend(skipped.map(|skipped| (was.clone(), skipped, reason)));
+        };
+        let rhythm = |s: &Schedule| (s.rule.clone(), s.start, s.start_after);
+        if rhythm(&was.schedule) != rhythm(&new.schedule) {
+            skip(progress.skip_through(&self.state.schedule(was), now), "its schedule was changed");
+            progress.restart(whole, now);
+            return (progress, paused);
+        }
+        if *self.state.schedule(was) != *whole {
+            progress.amend(whole, now);
+        }
+        if let (Some(first), None) = (old.paused, paused) {
+            skip(
+                progress.resume(whole, new.spec.misfire, Stretch { first, last: now }),
+                "the trigger was paused",
+            );
+        }
+        // Under a new key, no firing's end would ever begin its delay.
+        if new.spec.fixed_delay.is_some() && !self.state.is_firing(new) {
+            progress.begin_delay(whole, now);
+        }
+        (progress, paused)
+    }
+}

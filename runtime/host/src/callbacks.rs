@@ -1,0 +1,77 @@
+//! What guests call back. It all goes through a [`Tenant`], as anyone else's calls do.
+
+use std::sync::{Arc, Weak};
+
+use async_trait::async_trait;
+use tickcell_model::{
+    DataWrite, FiringId, JobDataMap, Key, Name, Refusal, Run, RunId, RunRequest, Source, Timestamp,
+    TriggerSpec, WrittenTime, api::RunQuery,
+};
+use tickcell_sandbox::{OneShot, RunHost, SchedulerCalls};
+
+use crate::{Clock, Tenant, handle::Caller, mailbox::unknown_outcome, scheduler::Shared};
+
+pub(crate) struct Callbacks {
+    tenant: Name,
+    clock: Clock,
+    /// That holds the live runs, which hold this.
+    shared: Weak<Shared>,
+}
+
+impl Callbacks {
+    pub(crate) fn new(shared: &Arc<Shared>, tenant: Name) -> Self {
+        Self { tenant, clock: shared.clock.clone(), shared: Arc::downgrade(shared) }
+    }
+
+    fn handle(&self, run: RunId) -> Result<Tenant, Refusal> {
+        let shared = self.shared.upgrade().ok_or_else(unknown_outcome)?;
+        Ok(Tenant::new(shared, self.tenant.clone(), Caller::Run(run)))
+    }
+}
+
+#[async_trait]
+impl RunHost for Callbacks {
+    fn tenant(&self) -> &Name {
+        &self.tenant
+    }
+
+    fn now(&self) -> Timestamp {
+        self.clock.now()
+    }
+
+    async fn checkpoint(&self, run: RunId, writes: Vec<DataWrite>) -> Result<(), Refusal> {
+        self.handle(run)?.engine(move |engine, _| engine.checkpoint(run, &writes)).await
+    }
+
+    fn scheduler(&self, run: &RunRequest) -> Result<Box<dyn SchedulerCalls>, Refusal> {
+        let source = Source::from(&*format!("job {}", run.job.key));
+        Ok(Box::new(GuestCalls { tenant: self.handle(run.id)?, source }))
+    }
+}
+
+pub(crate) struct GuestCalls {
+    pub(crate) tenant: Tenant,
+    /// Of the triggers that the guest makes.
+    pub(crate) source: Source,
+}
+
+#[async_trait]
+impl SchedulerCalls for GuestCalls {
+    async fn live_runs(&self) -> Result<Vec<Run>, Refusal> {
+        self.tenant.engine(|engine, _| Ok(engine.live_runs(&RunQuery::default()))).await
+    }
+
+    async fn fire(&self, job: &Key, data: JobDataMap) -> Result<FiringId, Refusal> {
+        self.tenant.fire(job, data).await
+    }
+
+    async fn schedule_once(
+        &self,
+        OneShot { job, at, name, data }: OneShot,
+    ) -> Result<Key, Refusal> {
+        let at = Some(WrittenTime::Instant(at));
+        let spec = TriggerSpec { job: Some(job), name, at, data, ..TriggerSpec::default() };
+        let source = self.source.clone();
+        self.tenant.engine(move |engine, now| engine.add_own_trigger(source, spec, now)).await
+    }
+}

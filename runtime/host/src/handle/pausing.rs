@@ -1,0 +1,58 @@
+//! A trigger fires only while neither it nor its job is paused. Live runs go on. Nothing fires for
+//! the times that pass during a pause, except a one-shot.
+
+use tickcell_model::{
+    Key, Pattern, Refusal,
+    api::{Group, GroupsChanged, Pausable},
+};
+
+use crate::Tenant;
+
+impl Tenant {
+    /// Holds all of a job's triggers, and its retries.
+    pub async fn pause_job(&self, job: &Key) -> Result<(), Refusal> {
+        self.set_paused(Pausable::Job, job, true).await
+    }
+
+    /// Nothing fires for the times that passed during the pause, except a one-shot.
+    pub async fn resume_job(&self, job: &Key) -> Result<(), Refusal> {
+        self.set_paused(Pausable::Job, job, false).await
+    }
+
+    pub async fn pause_trigger(&self, trigger: &Key) -> Result<(), Refusal> {
+        self.set_paused(Pausable::Trigger, trigger, true).await
+    }
+
+    pub async fn resume_trigger(&self, trigger: &Key) -> Result<(), Refusal> {
+        self.set_paused(Pausable::Trigger, trigger, false).await
+    }
+
+    /// Pauses the jobs or the triggers of the matching groups, and those that are added to them
+    /// later. [`Pattern::Any`] pauses all, new groups too.
+    pub async fn pause_groups(
+        &self,
+        what: Pausable,
+        groups: Pattern,
+    ) -> Result<GroupsChanged, Refusal> {
+        self.engine(move |engine, now| Ok(engine.set_groups_paused(what, &groups, true, now))).await
+    }
+
+    pub async fn resume_groups(
+        &self,
+        what: Pausable,
+        groups: Pattern,
+    ) -> Result<GroupsChanged, Refusal> {
+        self.engine(move |engine, now| Ok(engine.set_groups_paused(what, &groups, false, now)))
+            .await
+    }
+
+    /// Those that have jobs or triggers, or are paused.
+    pub async fn groups(&self) -> Result<Vec<Group>, Refusal> {
+        self.engine(|engine, _| Ok(engine.groups())).await
+    }
+
+    async fn set_paused(&self, what: Pausable, key: &Key, paused: bool) -> Result<(), Refusal> {
+        let key = key.clone();
+        self.engine(move |engine, now| engine.set_paused(what, &key, paused, now).map(drop)).await
+    }
+}

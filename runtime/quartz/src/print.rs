@@ -1,0 +1,77 @@
+//! A converted manifest, written for the person who will keep it.
+
+use tickcell_model::{JobSpec, TriggerSpec, api::IfExists, printable};
+use toml::{Table, Value, ser::Error};
+
+use crate::JobFile;
+
+/// These lead, in this order, and the other keys follow by alphabet.
+const FIRST_KEYS: [&str; 15] = [
+    "name",
+    "group",
+    "job",
+    "description",
+    "module",
+    "cron",
+    "every",
+    "at",
+    "calendar_interval",
+    "times",
+    "zone",
+    "start",
+    "start_after",
+    "end",
+    "misfire",
+];
+
+impl JobFile {
+    /// The notes, and what the file said about applying it, which a manifest cannot say.
+    pub fn import_notes(&self) -> Vec<String> {
+        let options = &self.file.options;
+        let deletes = (options.prune_jobs.is_some() || options.prune_triggers.is_some()).then_some(
+            "a manifest has no delete commands; `tickcell apply --prune` does their work",
+        );
+        let keeps = (options.if_exists != IfExists::Replace)
+            .then_some("this file overwrites nothing, but a manifest updates the jobs that exist");
+        let path = self.file.document.path().display();
+        let own = deletes.into_iter().chain(keeps).map(|note| format!("{path}: {note}"));
+        self.notes.iter().cloned().chain(own).collect()
+    }
+
+    /// The manifest under its notes. It spells out each setting whose default is not Quartz's.
+    pub fn to_toml(&self) -> Result<String, Error> {
+        let manifest = &self.file.manifest;
+        let notes = self.import_notes().into_iter().map(|note| format!("# {}\n", printable(&note)));
+        let mut sections = vec![notes.collect::<String>()];
+        for calendar in &manifest.calendars {
+            sections.push(section("calendar", Table::try_from(calendar)?));
+        }
+        for job in &manifest.jobs {
+            let mut table = Table::try_from(JobSpec { triggers: Vec::new(), ..job.clone() })?;
+            table.remove("stdout");
+            sections.push(section("job", table));
+            for trigger in &job.triggers {
+                sections.push(section("job.trigger", trigger_table(trigger)?));
+            }
+        }
+        for trigger in &manifest.triggers {
+            sections.push(section("trigger", trigger_table(trigger)?));
+        }
+        Ok(sections.join("\n").trim_start().into())
+    }
+}
+
+fn trigger_table(trigger: &TriggerSpec) -> Result<Table, Error> {
+    let mut table = Table::try_from(trigger)?;
+    table.insert("misfire".into(), Value::try_from(trigger.misfire)?);
+    Ok(table)
+}
+
+fn section(header: &str, table: Table) -> String {
+    let mut entries: Vec<_> = table.into_iter().collect();
+    entries.sort_by_key(|(key, _)| {
+        FIRST_KEYS.iter().position(|first| first == key).unwrap_or(usize::MAX)
+    });
+    let lines: String = entries.iter().map(|(key, value)| format!("{key} = {value}\n")).collect();
+    format!("[[{header}]]\n{lines}")
+}
