@@ -1,5 +1,7 @@
 //! A converted manifest, written for the person who will keep it.
 
+use std::collections::BTreeSet;
+
 use tickcell_model::{JobSpec, TriggerSpec, api::IfExists, printable};
 use toml::{Table, Value, ser::Error};
 
@@ -25,7 +27,7 @@ const FIRST_KEYS: [&str; 15] = [
 ];
 
 impl JobFile {
-    /// The notes, and what the file said about applying it, which a manifest cannot say.
+    /// The notes, what the file said about applying it, and the calendars that it only names.
     pub fn import_notes(&self) -> Vec<String> {
         let options = &self.file.options;
         let deletes = (options.prune_jobs.is_some() || options.prune_triggers.is_some()).then_some(
@@ -33,9 +35,19 @@ impl JobFile {
         );
         let keeps = (options.if_exists != IfExists::Replace)
             .then_some("this file overwrites nothing, but a manifest updates the jobs that exist");
+        let declared = &self.file.declarations;
+        let mut calendars: BTreeSet<_> =
+            declared.all_triggers().filter_map(|trigger| trigger.spec.calendar.as_ref()).collect();
+        declared.calendars.iter().for_each(|calendar| _ = calendars.remove(&calendar.name));
+        let calendars = calendars.iter().map(|name| {
+            format!(
+                "it does not say what the calendar {:?} excludes; add its [[calendar]] table",
+                name.as_str()
+            )
+        });
         let path = self.file.document.path().display();
-        let own = deletes.into_iter().chain(keeps).map(|note| format!("{path}: {note}"));
-        self.notes.iter().cloned().chain(own).collect()
+        let own = deletes.into_iter().chain(keeps).map(String::from).chain(calendars);
+        self.notes.iter().cloned().chain(own.map(|note| format!("{path}: {note}"))).collect()
     }
 
     /// The manifest under its notes. It spells out each setting whose default is not Quartz's.
@@ -64,6 +76,9 @@ impl JobFile {
 fn trigger_table(trigger: &TriggerSpec) -> Result<Table, Error> {
     let mut table = Table::try_from(trigger)?;
     table.insert("misfire".into(), Value::try_from(trigger.misfire)?);
+    if trigger.zone.is_some() {
+        table.insert("dst_gap".into(), Value::try_from(trigger.dst_gap)?);
+    }
     Ok(table)
 }
 

@@ -185,12 +185,15 @@ impl<'a> Keys<'a> {
     fn store(&mut self) -> JobStore {
         let get = |name: &str| self.entries.get(name).filter(|entry| !entry.value.is_empty());
         // Spring supplies the class of a JDBC store itself.
-        let spring = get("/spring.quartz.job-store-type")
-            .filter(|entry| entry.value.eq_ignore_ascii_case("jdbc"));
-        let signs = ["jobstore.class", "jobstore.driverdelegateclass", "jobstore.datasource"];
-        let Some(entry) = spring.or_else(|| signs.into_iter().find_map(get)) else {
-            return JobStore::Unsaid;
-        };
+        let spring = self.entries.values().find(|entry| {
+            entry.key.replace(['-', '_'], "").eq_ignore_ascii_case("spring.quartz.jobStoreType")
+                && entry.value.eq_ignore_ascii_case("jdbc")
+        });
+        // So may a program, which leaves only such settings as a database has.
+        let signs = ["class", "driverdelegateclass", "datasource", "tableprefix"];
+        let sign = signs.into_iter().find_map(|name| get(&format!("jobstore.{name}")));
+        let cluster = get("jobstore.isclustered").filter(|entry| flag(&entry.value) == Ok(true));
+        let Some(entry) = spring.or(sign).or(cluster) else { return JobStore::Unsaid };
         if last_name(&entry.value) == "RAMJobStore" {
             self.take("jobStore.class");
             return JobStore::Memory;
@@ -244,10 +247,9 @@ fn without_prefix(key: &str) -> Option<&str> {
 fn lookup_name(key: &str) -> String {
     let lower = key.to_ascii_lowercase();
     match without_prefix(&lower) {
-        Some(name) if name.starts_with("context.key.") => format!("/{key}"),
-        Some(name) => {
+        Some(name) if !name.starts_with("context.key.") => {
             name.strip_suffix(".type").map_or(name.into(), |owner| format!("{owner}.class"))
         }
-        None => format!("/{key}"),
+        _ => format!("/{key}"),
     }
 }

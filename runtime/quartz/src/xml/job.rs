@@ -46,6 +46,15 @@ impl<'a> Reader<'a> {
         let written: String = job.require("job-class")?;
         let (class, name) = (without_assembly(&written), last_name(&written));
         let mapped = [&*written, class].into_iter().find_map(|key| self.options.classes.get(key));
+        if mapped.is_none() {
+            let first = self.unmapped.entry(name.into()).or_insert_with(|| class.into());
+            if first != class {
+                return Err(element.error(format!(
+                    "{class:?} and {first:?} would both run the module {name:?}; \
+                     map one of them to a module, or rename it"
+                )));
+            }
+        }
         let file = format!("{name}.wasm");
         let module = match mapped {
             Some(module) => Ok(module.clone()),

@@ -31,6 +31,7 @@ pub(crate) fn convert(path: &Path, bytes: &[u8], options: &XmlOptions) -> Result
         zone: options.zone.clone().or_else(Zone::system),
         manifest: Manifest::default(),
         job_indices: HashMap::new(),
+        unmapped: HashMap::new(),
         places: Places::default(),
         notes: BTreeMap::new(),
     };
@@ -48,6 +49,8 @@ struct Reader<'a> {
     zone: Option<Zone>,
     manifest: Manifest,
     job_indices: HashMap<Key, usize>,
+    /// The classes that take the module of their last name, by that name.
+    unmapped: HashMap<String, String>,
     places: Places,
     /// By element, so that a thousand jobs with a listener make one note.
     notes: BTreeMap<&'a str, String>,

@@ -1,6 +1,6 @@
 //! From bytes to a tree of XML, within bounds.
 
-use std::path::Path;
+use std::{collections::HashSet, path::Path};
 
 use encoding_rs::{Encoding, UTF_8};
 use roxmltree::{Error, ParsingOptions};
@@ -12,6 +12,9 @@ pub(crate) const MAX_SIZE: Size = Size::mib(16);
 const MAX_DEPTH: usize = 32;
 /// More than real job XML of the largest size has. A node takes far more memory than `<a/>`.
 const MAX_NODES: u32 = 2_000_000;
+/// For one element's attributes, and for a file's namespace prefixes. Real files have under ten,
+/// and the parser's time grows with the square of each.
+const MAX_NAMES: usize = 64;
 const MAX_ENTITIES: usize = 100;
 /// The parser lets one reference to an entity lead to this many in all.
 const NESTED_REFERENCES: usize = 256;
@@ -58,6 +61,7 @@ fn quoted(text: &str) -> Option<&str> {
 }
 
 pub(super) fn parse(document: &Document) -> Result<roxmltree::Document<'_>, FileError> {
+    check_names(document)?;
     check_entities(document)?;
     // With no resolver, the parser has no way to reach an external entity or DTD.
     let options = ParsingOptions { allow_dtd: true, nodes_limit: MAX_NODES, entity_resolver: None };
@@ -69,6 +73,35 @@ pub(super) fn parse(document: &Document) -> Result<roxmltree::Document<'_>, File
         return Err(document.error_at(node.range().start, message));
     }
     Ok(tree)
+}
+
+fn check_names(document: &Document) -> Result<(), FileError> {
+    let text = document.text();
+    let crowded_tag = text.match_indices('<').find(|(start, _)| is_crowded(&text[start + 1..]));
+    let mut prefixes = HashSet::new();
+    let excess_prefix = text.match_indices("xmlns:").find(|(start, mark)| {
+        prefixes.insert(text[start + mark.len()..].split(['=', ':']).next());
+        prefixes.len() > MAX_NAMES
+    });
+    let Some((offset, _)) = crowded_tag.or(excess_prefix) else { return Ok(()) };
+    let message = format!(
+        "the limit is {MAX_NAMES} attributes in an element, and {MAX_NAMES} namespace prefixes in a file"
+    );
+    Err(document.error_at(offset, message))
+}
+
+/// Whether the tag that `text` begins with has too many attributes, counted by their quotes.
+fn is_crowded(text: &str) -> bool {
+    let (mut open_quote, mut count) = (None, 0);
+    for byte in text.bytes() {
+        match (open_quote, byte) {
+            (_, b'<') | (None, b'>' | b'!') => break,
+            (None, b'"' | b'\'') => (open_quote, count) = (Some(byte), count + 1),
+            _ if open_quote == Some(byte) => open_quote = None,
+            _ => {}
+        }
+    }
+    count > MAX_NAMES
 }
 
 /// Refuses entities that could make a small file into a huge text, before any is expanded.
