@@ -6,6 +6,7 @@ mod applying_a_manifest;
 mod chains;
 mod events;
 mod job_data_commits_with_success;
+mod known_faults;
 mod nothing_sticks;
 mod one_firing_per_scheduled_time;
 mod overlap;
