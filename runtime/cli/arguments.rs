@@ -122,8 +122,9 @@ pub(crate) fn as_table<T: DeserializeOwned>(mut options: Value) -> Result<T> {
 /// A problem with a table's key, as one with the option of that name.
 pub(crate) fn as_option(Problem { path, message }: &Problem) -> String {
     match path.to_string().split('/').nth(1) {
+        // These messages name their offender, which need not have been an option.
+        Some("job" | "name") | None => message.clone(),
         Some(key) => format!("--{}: {message}", key.replace('_', "-")),
-        None => message.clone(),
     }
 }
 

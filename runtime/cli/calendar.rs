@@ -76,6 +76,9 @@ impl Command {
             Self::List => {
                 let calendars = client.calendars().await?;
                 output.show(&calendars, |text| {
+                    if calendars.is_empty() {
+                        return text.line("no calendars");
+                    }
                     text.row(&[&"CALENDAR", &"BASE", &"SOURCE", &"DESCRIPTION"]);
                     for CalendarDetail { name, source, spec } in &calendars {
                         text.row(&[name, &optional(spec.base.as_ref()), source, &spec.description]);

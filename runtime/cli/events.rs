@@ -1,6 +1,6 @@
 use std::io::{self, BufWriter, Write};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use tickcell_model::{EventFilter, EventKind, Matcher, Name, printable};
 
 use crate::{
@@ -35,7 +35,7 @@ impl Events {
         let (mut left, mut stdout) =
             (self.count.unwrap_or(usize::MAX), BufWriter::new(io::stdout()));
         while left > 0
-            && let Some(events) = stream.next().await?
+            && let Some(events) = stream.next().await.context("the stream of events broke off")?
         {
             for event in events.iter().take(left) {
                 if output.json {

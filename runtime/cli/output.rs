@@ -38,9 +38,13 @@ impl Output {
         }
         let mut text = Text::default();
         for_people(&mut text);
-        let mut aligned = TabWriter::new(stdout).minwidth(0);
+        let mut aligned = TabWriter::new(Vec::new()).minwidth(0);
         aligned.write_all(text.0.as_bytes())?;
-        Ok(aligned.flush()?)
+        // An empty last cell keeps the columns before it in line, and leaves padding behind.
+        for (line, cells) in String::from_utf8(aligned.into_inner()?)?.lines().zip(text.0.lines()) {
+            writeln!(stdout, "{}", if cells.ends_with('\t') { line.trim_end() } else { line })?;
+        }
+        Ok(stdout.flush()?)
     }
 
     /// Prints a document as it is, or else `value` as JSON.
@@ -64,7 +68,10 @@ impl Output {
         if error.is::<AlreadyShown>() {
             return;
         }
-        let message = format!("{error:#}");
+        // Some errors print as their cause does.
+        let mut causes: Vec<_> = error.chain().map(ToString::to_string).collect();
+        causes.dedup();
+        let message = causes.join(": ");
         let lines: Vec<_> = message.lines().map(printable).collect();
         writeln!(io::stderr(), "error: {}", lines.join("\n       ")).ok();
         self.show(&json!({ "error": message }), |_| {}).ok();
@@ -78,7 +85,7 @@ pub(crate) struct Text(String);
 impl Text {
     pub(crate) fn row(&mut self, cells: &[&dyn Display]) {
         let cells = cells.iter().map(|cell| printable(&cell.to_string()).replace('\t', "    "));
-        self.0 += cells.collect::<Vec<_>>().join("\t").trim_end_matches('\t');
+        self.0 += &cells.collect::<Vec<_>>().join("\t");
         self.0.push('\n');
     }
 

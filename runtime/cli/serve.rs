@@ -72,6 +72,9 @@ impl Serve {
         if config.standby {
             tracing::info!("in standby, so nothing fires until `tickcell start`");
         } else {
+            if !config.start_delay.duration().is_zero() {
+                tracing::info!("in standby for {}, or until `tickcell start`", config.start_delay);
+            }
             scheduler.start_after(config.start_delay.duration());
         }
 

@@ -1,6 +1,7 @@
 use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
+use tickcell_host::Clock;
 use tickcell_model::{
     Key, Name, TriggerSpec, WrittenTime,
     api::{Backfill, Pausable, TriggerDetail},
@@ -190,10 +191,9 @@ impl Command {
             }
             Self::Backfill { trigger: Trigger { key }, from, to } => {
                 let zone = client.trigger(&key).await?.spec.zone();
-                let range = Backfill {
-                    from: from.first_instant(&zone),
-                    to: to.map(|to| to.last_instant(&zone)),
-                };
+                // Today, as the last day, has not ended yet.
+                let to = to.map(|to| to.last_instant(&zone)).filter(|to| *to < Clock::System.now());
+                let range = Backfill { from: from.first_instant(&zone), to };
                 let fired = client.backfill(&key, range).await?;
                 output.show(&fired, |text| {
                     let ends = fired.times.first().zip(fired.times.last());

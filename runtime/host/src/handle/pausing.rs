@@ -2,7 +2,7 @@
 //! the times that pass during a pause, except a one-shot.
 
 use tickcell_model::{
-    Key, Pattern, Refusal,
+    Key, Name, Pattern, Refusal,
     api::{Group, GroupsChanged, Pausable},
 };
 
@@ -34,6 +34,10 @@ impl Tenant {
         what: Pausable,
         groups: Pattern,
     ) -> Result<GroupsChanged, Refusal> {
+        // It is stored though nothing is in that group yet, so it must be one that can exist.
+        if let Pattern::Equals(name) = &groups {
+            name.parse::<Name>().map_err(Refusal::invalid)?;
+        }
         self.engine(move |engine, now| Ok(engine.set_groups_paused(what, &groups, true, now))).await
     }
 
