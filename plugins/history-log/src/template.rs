@@ -13,7 +13,7 @@ const FIELDS: [(&str, Field); 16] = [
     ("at", |event| text(&event.at)),
     ("tenant", |event| text(event.tenant.as_ref()?)),
     ("job", |event| text(event.job.as_ref()?)),
-    ("trigger", |event| text(event.trigger.as_ref()?)),
+    ("trigger", |event| event.trigger.as_ref().map_or(run(event).and(text(&"(manual)")), text)),
     ("group", |event| event.group.clone()),
     ("message", |event| event.message.clone()),
     ("run", |event| text(&run(event)?.id)),

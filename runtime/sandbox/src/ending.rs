@@ -83,7 +83,7 @@ fn judge(ending: Ending, state: &mut GuestState) -> Result<Value, Fault> {
     Err(state.blame_memory((Outcome::Failed, error), limits))
 }
 
-pub(crate) fn timed_out(limits: Limits) -> Fault {
+fn timed_out(limits: Limits) -> Fault {
     (
         Outcome::TimedOut,
         format!("it ran past its limit of {}; raise limits.timeout", limits.timeout),

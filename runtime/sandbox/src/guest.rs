@@ -32,6 +32,8 @@ pub enum ModuleError {
     NoEntry(String),
     #[error("this is not a plugin ({0}); build it as a component of the world tickcell:job/plugin")]
     NotPlugin(String),
+    #[error("this is a plugin, not a job; name it in a [[plugin]] table of the server's config")]
+    IsPlugin,
 }
 
 pub(crate) enum Compiled {
@@ -124,6 +126,9 @@ impl Sandbox {
     }
 
     fn link_component(&self, component: &Component) -> Result<Kind, ModuleError> {
+        if self.exports_hooks(component) {
+            return Err(ModuleError::IsPlugin);
+        }
         let linked = self.linkers.component.instantiate_pre(component).map_err(|error| {
             let is_known = |name: &str| {
                 name.starts_with("tickcell:job/")

@@ -7,12 +7,15 @@ use tickcell_model::{
     Event, EventKind, JobDataMap, Key, Level, Limits, Name, Run, RunProgress, Timestamp, printable,
     shorten,
 };
-use wasmtime::{Store, component::HasSelf};
+use wasmtime::{
+    Store,
+    component::{Component, HasSelf},
+};
 
 use crate::{
     GuestState, ModuleError, PluginHost, Sandbox,
     bindings::{self, entries, hooks, types::Value},
-    ending::{self, MAX_ERROR_BYTES},
+    ending::MAX_ERROR_BYTES,
     guest::Compiled,
     linkers::wasi_linker,
     log::{Log, LogSink},
@@ -65,12 +68,20 @@ impl Sandbox {
         bindings::Plugin::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)
             .map_err(not_plugin)?;
         self.load_as(code, |compiled| match compiled {
+            Compiled::Component(component) if !self.exports_hooks(component) => {
+                Err(ModuleError::NotPlugin("it does not export tickcell:job/hooks".into()))
+            }
             Compiled::Component(component) => {
                 let linked = linker.instantiate_pre(component).and_then(bindings::PluginPre::new);
                 linked.map(PluginGuest).map_err(not_plugin)
             }
             Compiled::Module(_) => Err(ModuleError::NotPlugin("it is a core module".into())),
         })
+    }
+
+    pub(crate) fn exports_hooks(&self, component: &Component) -> bool {
+        let types = component.component_type();
+        types.exports(&self.engine).any(|(name, _)| name.starts_with("tickcell:job/hooks@"))
     }
 }
 
@@ -142,10 +153,11 @@ fn judge<T>(
     store: &PluginStore,
     limits: Limits,
 ) -> Result<T, HookError> {
-    let (_, why) = match ending {
+    let why = match ending {
         Some(Ok(returned)) => return returned.map_err(|error| HookError::Returned(bounded(error))),
-        Some(Err(error)) => store.data().trapped(&error, "", limits),
-        None => ending::timed_out(limits),
+        Some(Err(error)) => store.data().trapped(&error, "", limits).1,
+        // No remedy is named, as a veto's limit cannot be raised.
+        None => format!("it ran past the {} that this call may take", limits.timeout),
     };
     Err(HookError::Broke(bounded(why)))
 }

@@ -73,6 +73,14 @@ impl WasmPlugin {
     }
 
     async fn load(&self, tenant: Tenant) -> Result<(), PluginError> {
+        let Limits { memory, timeout, .. } = self.config.limits;
+        if memory > Limits::MAX_MEMORY || timeout.duration().is_zero() {
+            let most = Limits::MAX_MEMORY;
+            return Err(format!(
+                "set limits.timeout above 0s, and limits.memory to {most} at most"
+            )
+            .into());
+        }
         let (sandbox, path) = (tenant.sandbox(), self.config.module.clone());
         let blame = |why: String| format!("{}: {why}", self.config.module.display());
         let (host, loader) = (Arc::new(Admin { tenant, path: path.clone() }), sandbox.clone());
