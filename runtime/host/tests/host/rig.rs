@@ -6,12 +6,15 @@ use std::{
 };
 
 use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
 use tickcell_host::{
     Builder, ManualClock, Scheduler, Store, StoreError, Tenant,
     model::{Document, Key, ManifestFile, Run, RunState, api::RunQuery},
 };
 use tickcell_store::{Backend, Direction, Redb, Table, Visit, Write};
 use tokio::sync::oneshot;
+
+pub(crate) const GUESTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/guests");
 
 /// What becomes of a commit.
 pub(crate) enum Commit {
@@ -83,8 +86,11 @@ pub(crate) fn probe(name: &str, lines: &str) -> String {
 }
 
 pub(crate) fn manifest(text: &str) -> ManifestFile {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/guests/jobs.toml");
-    ManifestFile::parse(Document::new(path, text)).unwrap()
+    ManifestFile::parse(Document::new(format!("{GUESTS}/jobs.toml"), text)).unwrap()
+}
+
+pub(crate) fn from_json<T: DeserializeOwned>(json: serde_json::Value) -> T {
+    serde_json::from_value(json).unwrap()
 }
 
 /// Asks until there is an answer.
@@ -121,6 +127,11 @@ impl Rig {
 
     pub(crate) fn script(&self, commits: impl IntoIterator<Item = Commit>) {
         self.script.lock().extend(commits);
+    }
+
+    /// Returns the firing's last run.
+    pub(crate) async fn fire(&self, job: &str) -> Run {
+        self.tenant.fire_and_wait(&key(job), Default::default()).await.unwrap()
     }
 
     /// Oldest first, once the job has that many runs and none is live.
