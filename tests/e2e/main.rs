@@ -5,10 +5,15 @@
 mod a_firing_survives_a_crash;
 mod api;
 mod bad_input;
+mod events_and_plugins;
 mod first_minute;
+mod job_and_plugin_examples;
 mod job_initializer;
 mod kill_at_random;
 mod offline_commands;
 mod operating_jobs;
+mod operating_schedules;
+mod quartz_files;
 mod rig;
+mod schedule_examples;
 mod shutdown;
