@@ -11,6 +11,7 @@ use crate::{
     arguments::{Xml, word},
     connect::Remote,
     output::{Output, plural},
+    upload,
 };
 
 const MAX_CHANGES_SHOWN: usize = 100;
@@ -46,7 +47,9 @@ impl Apply {
         let client = remote.connect()?;
         let mut files = BTreeMap::new();
         for module in file.module_files() {
-            let hash = client.upload(file.read_module(&module)?, UploadQuery { dry_run }).await;
+            let code = file.read_module(&module)?;
+            let (_bar, sent) = upload::progress(&module.written, &code);
+            let hash = client.upload(code, UploadQuery { dry_run }, sent).await;
             let hash =
                 hash.map_err(|error| in_file(error, |why| file.module_error(&module, why)))?;
             files.insert(module.written, hash);

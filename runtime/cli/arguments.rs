@@ -1,6 +1,6 @@
 //! Forms of argument that several commands take.
 
-use std::{collections::BTreeMap, path::Path};
+use std::{collections::BTreeMap, net::IpAddr, path::Path};
 
 use anyhow::{Result, anyhow, ensure};
 use serde::de::DeserializeOwned;
@@ -8,8 +8,8 @@ use serde_json::{Map, json};
 use tickcell_client::ClientError;
 use tickcell_host::Clock;
 use tickcell_model::{
-    JobDataMap, ManifestFile, ModuleRef, Pattern, Problem, Refusal, TimeSpan, Timestamp, Value,
-    WrittenTime, Zone, api::KeyQuery,
+    IpNet, JobDataMap, ManifestFile, ModuleRef, Mount, Name, Pattern, Problem, Refusal, TimeSpan,
+    Timestamp, Value, WrittenTime, Zone, api::KeyQuery,
 };
 use tickcell_quartz::{JobFile, XmlOptions, parse_zone};
 
@@ -98,6 +98,29 @@ impl Xml {
 pub(crate) fn class(argument: &str) -> Result<(String, ModuleRef), String> {
     let (class, module) = argument.split_once('=').ok_or("write it as CLASS=MODULE")?;
     Ok((class.trim().into(), module.trim().parse()?))
+}
+
+/// `[NAME=]DIR[:rw]`. Without a name, it has the folder's own.
+pub(crate) fn folder(argument: &str) -> Result<(Name, Mount), String> {
+    let (rest, writable) =
+        argument.strip_suffix(":rw").map_or((argument, false), |rest| (rest, true));
+    let (name, path) = rest.split_once('=').map_or((None, rest), |(name, path)| (Some(name), path));
+    let own_name = || {
+        Some(
+            Path::new(path).canonicalize().unwrap_or(path.into()).file_name()?.to_str()?.to_owned(),
+        )
+    };
+    let name = name.map(String::from).or_else(own_name).ok_or("give it a name, as NAME=DIR")?;
+    Ok((name.parse().map_err(|error| format!("{error}"))?, Mount { path: path.into(), writable }))
+}
+
+/// A network, or one address.
+pub(crate) fn network(argument: &str) -> Result<IpNet, &'static str> {
+    let one = || argument.parse::<IpAddr>().map(IpNet::from);
+    argument
+        .parse()
+        .or_else(|_| one())
+        .map_err(|_| "write an address, or a network such as 10.1.0.0/16")
 }
 
 /// One of the words that a manifest has for this.

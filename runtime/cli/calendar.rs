@@ -75,15 +75,20 @@ impl Command {
         match self {
             Self::List => {
                 let calendars = client.calendars().await?;
-                output.show(&calendars, |text| {
-                    if calendars.is_empty() {
-                        return text.line("no calendars");
-                    }
-                    text.row(&[&"CALENDAR", &"BASE", &"SOURCE", &"DESCRIPTION"]);
-                    for CalendarDetail { name, source, spec } in &calendars {
-                        text.row(&[name, &optional(spec.base.as_ref()), source, &spec.description]);
-                    }
-                })
+                let heads = ["CALENDAR", "BASE", "SOURCE", "DESCRIPTION"];
+                output.table(
+                    &calendars,
+                    "calendars",
+                    heads,
+                    |CalendarDetail { name, source, spec }| {
+                        [
+                            name.to_string(),
+                            optional(spec.base.as_ref()),
+                            source.to_string(),
+                            spec.description.clone(),
+                        ]
+                    },
+                )
             }
             Self::Show { name } => show(&client.calendar(&name).await?, output),
             Self::Add(add) => {

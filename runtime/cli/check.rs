@@ -68,6 +68,7 @@ impl Checked {
     async fn add_config(&mut self, tenant: &Tenant, config: Config) -> Result<()> {
         config.notes.iter().for_each(note);
         config.store()?;
+        config.read_tls()?;
         for plugin in config.plugins {
             match plugin.kind {
                 PluginKind::JobInitializer(config) => {

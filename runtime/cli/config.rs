@@ -1,6 +1,7 @@
 //! `tickcell.toml`.
 
 use std::{
+    collections::BTreeMap,
     net::{Ipv4Addr, SocketAddr, ToSocketAddrs},
     num::NonZeroU32,
     path::{Path, PathBuf},
@@ -9,9 +10,12 @@ use std::{
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use tickcell_host::{Builder, Scheduler};
-use tickcell_model::{Document, FieldPath, FileError, JobDataMap, TimeSpan};
+use tickcell_host::{Builder, CompileLimits, Scheduler};
+use tickcell_model::{
+    Document, FieldPath, FileError, JobDataMap, Name, Size, TenantDef, TimeSpan, Timestamp,
+};
 use tickcell_quartz::Settings;
+use tickcell_server::{Server, Tls};
 
 use crate::{plugin_config::PluginConfig, quartz_config};
 
@@ -25,6 +29,13 @@ pub(crate) struct Config {
     pub(crate) data_dir: PathBuf,
     pub(crate) store: Option<StoreKind>,
     pub(crate) max_running: NonZeroU32,
+    pub(crate) max_memory: Size,
+    pub(crate) compile: CompileLimits,
+    pub(crate) tls: Option<TlsFiles>,
+    pub(crate) client_timeout: TimeSpan,
+    /// Each is created at the start if need be, and given these of its settings.
+    #[serde(rename = "tenant")]
+    pub(crate) tenants: BTreeMap<Name, Map<String, Value>>,
     pub(crate) start_delay: TimeSpan,
     pub(crate) standby: bool,
     pub(crate) shutdown_grace: TimeSpan,
@@ -40,6 +51,13 @@ pub(crate) struct Config {
     /// What in the file has no effect.
     #[serde(skip)]
     pub(crate) notes: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table of certificate and key")]
+pub(crate) struct TlsFiles {
+    certificate: PathBuf,
+    key: PathBuf,
 }
 
 #[derive(Clone, Copy, Deserialize, clap::ValueEnum)]
@@ -64,6 +82,11 @@ impl Default for Config {
             store: None,
             start_delay: TimeSpan::default(),
             standby: false,
+            max_memory: Builder::DEFAULT_MAX_MEMORY,
+            compile: CompileLimits::default(),
+            tls: None,
+            client_timeout: Server::DEFAULT_PATIENCE.into(),
+            tenants: BTreeMap::new(),
             context: JobDataMap::default(),
             max_running: Builder::DEFAULT_MAX_RUNNING,
             shutdown_grace: Builder::DEFAULT_SHUTDOWN_GRACE.into(),
@@ -83,6 +106,28 @@ impl Config {
         let document = Document::read(path)?;
         let mut config: Self = document.parse()?;
         config.data_dir = document.resolve(&config.data_dir);
+        if let Some(TlsFiles { certificate, key }) = &mut config.tls {
+            (*certificate, *key) = (document.resolve(&certificate), document.resolve(&key));
+        }
+        if config.client_timeout.duration().is_zero() {
+            let problem =
+                FieldPath::of("client_timeout").problem("no client is that quick; raise it");
+            return Err(document.explain(&problem.into()));
+        }
+        for (name, settings) in &mut config.tenants {
+            let mounts =
+                settings.get_mut("mounts").and_then(Value::as_object_mut).into_iter().flatten();
+            for path in mounts.filter_map(|(_, mount)| mount.get_mut("path")) {
+                let absolute =
+                    path.as_str().and_then(|path| std::path::absolute(document.resolve(path)).ok());
+                *path = absolute.map_or(path.take(), |path| path.to_string_lossy().into());
+            }
+            let checked = TenantDef::check_name(name)
+                .and(TenantDef::new(name.clone(), Timestamp::MIN).patched(settings.clone()));
+            checked.map_err(|problem| {
+                document.explain(&problem.within(&FieldPath::of("tenant").join(name)).into())
+            })?;
+        }
         for (index, table) in std::mem::take(&mut config.plugin_tables).into_iter().enumerate() {
             let plugin = PluginConfig::parse(table, &document.resolve("")).map_err(|problem| {
                 document.explain(&problem.within(&FieldPath::of("plugin").join(index)).into())
@@ -100,12 +145,20 @@ impl Config {
         }
     }
 
+    pub(crate) fn read_tls(&self) -> Result<Option<Tls>, FileError> {
+        self.tls.as_ref().map(|files| Tls::read(&files.certificate, &files.key)).transpose()
+    }
+
     /// A scheduler with these settings and plugins, but with no store yet.
     pub(crate) fn builder(&self) -> Builder {
         let builder = Scheduler::builder()
             .name(&self.name)
             .max_running(self.max_running)
+            .max_memory(self.max_memory)
             .shutdown_grace(self.shutdown_grace.duration());
+        let tenants = self.tenants.clone().into_iter();
+        let builder =
+            tenants.fold(builder, |builder, (name, settings)| builder.tenant(name, settings));
         self.plugins.iter().cloned().fold(builder, |builder, plugin| plugin.add_to(builder))
     }
 }

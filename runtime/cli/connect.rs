@@ -4,32 +4,48 @@ use std::env;
 
 use anyhow::{Context, Result, bail};
 use tickcell_client::{Client, Url};
-use tickcell_model::Name;
+use tickcell_model::{Name, TokenInfo};
 
-use crate::local_server::Card;
+use crate::{local_server::Card, login::Login};
 
 #[derive(clap::Args)]
 pub(crate) struct Remote {
-    /// The tenant to work with
-    #[arg(long, global = true, default_value = "default")]
-    tenant: Name,
+    /// The tenant to work with [default: the token's own, or for the operator, default]
+    #[arg(long, global = true)]
+    pub(crate) tenant: Option<Name>,
 }
 
 impl Remote {
+    /// The variables come first, then what `login` saved, and then a server on this machine. A
+    /// saved token is only ever sent to the server that it was saved with.
     pub(crate) fn connect(&self) -> Result<Client> {
-        let url = variable("TICKCELL_URL").map(|url| parse_url(&url)).transpose()?;
-        let (url, token) = match (url, variable("TICKCELL_TOKEN")) {
-            (Some(url), Some(token)) => (url, token),
-            (Some(url), None) => {
-                let card = Card::all().into_iter().find(|card| is_at(card, &url));
-                (url, card.context("set TICKCELL_TOKEN to a token for that server")?.token)
-            }
-            (None, token) => {
-                let card = nearest(Card::all())?;
-                (parse_url(&card.url)?, token.unwrap_or(card.token))
-            }
-        };
-        Ok(Client::new(url, &token, self.tenant.clone())?)
+        let (url, token) = (
+            variable("TICKCELL_URL").map(|url| parse_url(&url)).transpose()?,
+            variable("TICKCELL_TOKEN"),
+        );
+        let is_meant = |login: &Login| url.as_ref().is_none_or(|url| url.as_str() == login.url);
+        let (url, token, saved_tenant) =
+            match (url.clone(), token, Login::saved()?.filter(is_meant)) {
+                (Some(url), Some(token), _) => (url, token, None),
+                (_, token, Some(login)) => {
+                    (parse_url(&login.url)?, token.unwrap_or(login.token), login.tenant)
+                }
+                (Some(url), None, None) => {
+                    let card = Card::all().into_iter().find(|card| is_at(card, &url));
+                    (
+                        url,
+                        card.context("set TICKCELL_TOKEN to a token for that server, or log in")?
+                            .token,
+                        None,
+                    )
+                }
+                (None, token, None) => {
+                    let card = nearest(Card::all())?;
+                    (parse_url(&card.url)?, token.unwrap_or(card.token), None)
+                }
+            };
+        let tenant = self.tenant.clone().or(TokenInfo::tenant_in(token.trim())).or(saved_tenant);
+        Ok(Client::new(url, &token, tenant.unwrap_or(Name::DEFAULT_TENANT))?)
     }
 }
 
@@ -38,8 +54,14 @@ pub(crate) fn variable(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.is_empty())
 }
 
-fn parse_url(text: &str) -> Result<Url> {
-    let url = if text.contains("://") { text.parse() } else { format!("http://{text}").parse() };
+/// With no scheme, only this machine is reached without TLS.
+pub(crate) fn parse_url(text: &str) -> Result<Url> {
+    let is_local = |url: &Url| matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
+    let url = match format!("http://{text}").parse() {
+        _ if text.contains("://") => text.parse(),
+        Ok(url) if is_local(&url) => Ok(url),
+        _ => format!("https://{text}").parse(),
+    };
     url.with_context(|| format!("{text:?} is not an address such as http://127.0.0.1:7420"))
 }
 
@@ -61,7 +83,7 @@ fn nearest(mut cards: Vec<Card>) -> Result<Card> {
     match cards.len() {
         0 => bail!(
             "no tickcell server of yours is running on this machine; start one with \
-             `tickcell serve`, or set TICKCELL_URL and TICKCELL_TOKEN"
+             `tickcell serve`, or reach another with `tickcell login URL`"
         ),
         1 => Ok(cards.remove(0)),
         _ => {

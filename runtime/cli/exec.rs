@@ -9,20 +9,24 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use etcetera::BaseStrategy;
 use serde::Serialize;
+use serde_json::{Map, json};
 use tickcell_host::{Builder, Scheduler, Tenant};
 use tickcell_model::{
-    CodeHash, Fuel, Grant, JobDataMap, JobSpec, Key, Limits, Manifest, ModuleRef, Run, RunId, Size,
-    Stdout, TimeSpan, api::Apply, printable, read_module,
+    CodeHash, IpNet, JobDataMap, JobSpec, Key, Limits, Manifest, Mount, Name, Run, RunId,
+    api::Apply, printable,
 };
 
 use crate::{
-    arguments::{Data, assignment, word},
+    arguments::{folder, network},
+    connect::variable,
+    job_options::{JobOptions, as_options},
     output::Output,
     run::{describe, exit_status},
     signals::Signals,
+    upload,
 };
 
 const LOG_INTERVAL: Duration = Duration::from_millis(50);
@@ -32,29 +36,14 @@ const ONLY_RUN: RunId = RunId(1);
 pub(crate) struct Exec {
     /// A WASI command, or a component of the world tickcell:job
     file: PathBuf,
+    /// A folder that the guest finds at /NAME. It is read-only without :rw
+    #[arg(long = "dir", value_name = "[NAME=]DIR[:rw]", value_parser = folder)]
+    folders: Vec<(Name, Mount)>,
+    /// Addresses that are not public, and that it may reach all the same, such as 127.0.0.1
+    #[arg(long = "allow-network", value_name = "CIDR", value_parser = network)]
+    networks: Vec<IpNet>,
     #[command(flatten)]
-    data: Data,
-    /// What a WASI command's stdout is
-    #[arg(long, value_name = "log|reply", default_value = "log", value_parser = word::<Stdout>)]
-    stdout: Stdout,
-    /// The limit on fuel, of which a Wasm instruction takes about one
-    #[arg(long, value_name = "N", default_value_t = Limits::default().fuel)]
-    fuel: Fuel,
-    /// The limit on memory
-    #[arg(long, value_name = "SIZE", default_value_t = Limits::default().memory)]
-    memory: Size,
-    /// The limit on time
-    #[arg(long, value_name = "TIME", default_value_t = Limits::default().timeout)]
-    timeout: TimeSpan,
-    /// An environment variable for the guest
-    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
-    env: Vec<(String, String)>,
-    /// What it may ask of its scheduler, which holds no other job
-    #[arg(long, value_name = "read,write", value_delimiter = ',', value_parser = word::<Grant>)]
-    scheduler: Vec<Grant>,
-    /// The guest's arguments
-    #[arg(last = true)]
-    args: Vec<String>,
+    job: JobOptions,
 }
 
 #[derive(Serialize)]
@@ -67,29 +56,33 @@ struct Executed {
 
 impl Exec {
     pub(crate) async fn run(self, output: Output) -> Result<()> {
+        let mut mounts = BTreeMap::from_iter(self.folders);
+        for mount in mounts.values_mut() {
+            mount.path = std::path::absolute(&mount.path)?;
+        }
+        let grants = Map::from_iter([
+            ("mounts".into(), json!(mounts)),
+            ("allow_networks".into(), json!(self.networks)),
+        ]);
         let scheduler = scratch_builder().build().await?;
+        scheduler.set_tenant(&Name::DEFAULT_TENANT, grants).await.map_err(as_options)?;
         let tenant = scheduler.default_tenant();
-        let hash = upload(&tenant, &self.file).await?;
+        for name in &self.job.secrets {
+            let value = variable(name.as_str())
+                .with_context(|| format!("--secret: set the variable {name} first"))?;
+            tenant.set_secret(name, &value).await?;
+        }
 
-        let stem = self.file.file_stem().unwrap_or_default().to_string_lossy();
-        let module: ModuleRef = format!("{stem}.wasm").parse().map_err(anyhow::Error::msg)?;
-        let files = BTreeMap::from([(module.to_string(), hash)]);
-        let limits = Limits { fuel: self.fuel, memory: self.memory, timeout: self.timeout };
+        let module = upload::module_of(&self.file)?;
+        let files = BTreeMap::from([(module.to_string(), upload(&tenant, &self.file).await?)]);
         let job = JobSpec {
-            data: self.data.into_map()?,
-            limits,
-            stdout: self.stdout,
-            env: self.env.into_iter().collect(),
-            args: self.args,
-            scheduler: self.scheduler.into_iter().collect(),
+            mounts: mounts.into_keys().collect(),
             ..JobSpec::new(module.name().clone(), module)
         };
-        let key = Key::new(&job.group, &job.name);
+        let job = self.job.lay_over(job)?;
+        let (key, limits) = (Key::new(&job.group, &job.name), job.limits);
         let manifest = Manifest { jobs: vec![job], ..Manifest::default() };
-        let applied = tenant.apply(Apply::new("exec".into(), manifest, files)).await;
-        applied.map_err(|refusal| {
-            anyhow!(refusal.to_string().replace("/job/0/", "").replace("limits/", "--"))
-        })?;
+        tenant.apply(Apply::new("exec".into(), manifest, files)).await.map_err(as_options)?;
 
         scheduler.start();
         let run = watch(&tenant, &key).await?;
@@ -112,8 +105,7 @@ pub(crate) fn scratch_builder() -> Builder {
 }
 
 pub(crate) async fn upload(tenant: &Tenant, file: &Path) -> Result<CodeHash> {
-    let code = read_module(file).with_context(|| format!("{}: cannot be read", file.display()))?;
-    tenant.upload(code).await.with_context(|| file.display().to_string())
+    tenant.upload(upload::read(file)?).await.with_context(|| file.display().to_string())
 }
 
 /// Fires the job, copies its log to stderr as it grows, and interrupts it at Ctrl-C.

@@ -1,7 +1,7 @@
 use anyhow::Result;
 use serde_json::json;
 use tickcell_model::{
-    Key, Limits,
+    Key,
     api::{JobDetail, JobSummary, Pausable},
 };
 
@@ -26,6 +26,9 @@ pub(crate) enum Command {
         /// Wait for the firing to end, and show its last run
         #[arg(long)]
         wait: bool,
+        /// For a day, firing with the same key again gives the same firing
+        #[arg(long, value_name = "KEY")]
+        idempotency_key: Option<String>,
         #[command(flatten)]
         data: Data,
     },
@@ -65,13 +68,15 @@ impl Command {
                 let job = client.job(&key).await?;
                 output.show(&job, |text| describe(text, &job))
             }
-            Self::Fire { job: Job { key }, wait: true, data } => {
-                let run = client.fire_and_wait(&key, data.into_map()?).await?;
+            Self::Fire { job: Job { key }, wait: true, idempotency_key, data } => {
+                let run = client
+                    .fire_and_wait(&key, data.into_map()?, idempotency_key.as_deref())
+                    .await?;
                 output.show(&run, |text| run::describe(text, &run, None))?;
                 run::exit_status(&run)
             }
-            Self::Fire { job: Job { key }, wait: false, data } => {
-                let fired = client.fire(&key, data.into_map()?).await?;
+            Self::Fire { job: Job { key }, wait: false, idempotency_key, data } => {
+                let fired = client.fire(&key, data.into_map()?, idempotency_key.as_deref()).await?;
                 output.show(&fired, |text| {
                     text.line(format!("fired {key}, as firing {}", fired.firing))
                 })
@@ -119,13 +124,12 @@ fn table(text: &mut Text, jobs: &[JobSummary]) {
 }
 
 fn describe(text: &mut Text, job: &JobDetail) {
-    let Limits { fuel, memory, timeout } = job.spec.limits;
     text.field("job", &job.summary.key);
     text.field("description", &job.summary.description);
     text.field("module", &job.summary.module);
     text.field("source", &job.source);
     text.field("state", state(&job.summary));
-    text.field("limits", format!("{fuel} fuel, {memory}, {timeout}"));
+    text.field("limits", job.spec.limits);
     text.fields(&job.spec, &["name", "group", "description", "module", "limits", "data"]);
     text.field("data", json!(job.data));
     text.field("runs", counts(&job.summary.runs));

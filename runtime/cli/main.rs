@@ -4,24 +4,33 @@ mod apply;
 mod arguments;
 mod calendar;
 mod check;
+mod compile;
 mod config;
 mod connect;
+mod deploy;
 mod events;
 mod exec;
 mod import;
 mod job;
+mod job_options;
 mod life_cycle;
 mod local_server;
+mod login;
+mod module;
 mod next;
 mod output;
+mod overview;
 mod pausing;
 mod plugin_config;
 mod quartz_config;
 mod run;
+mod secret;
 mod serve;
 mod signals;
 mod tenant;
+mod token;
 mod trigger;
+mod upload;
 
 use std::{io, process::ExitCode};
 
@@ -57,6 +66,8 @@ enum Command {
     /// Print another scheduler's jobs as a manifest
     #[command(subcommand)]
     Import(import::Command),
+    /// Upload a Wasm file, and schedule it as a job
+    Deploy(deploy::Deploy),
     /// Upload the modules of a manifest or of Quartz's job XML, and create or update its jobs
     Apply(apply::Apply),
     /// Look at jobs, and tell them what to do
@@ -73,8 +84,24 @@ enum Command {
     Calendar(calendar::Command),
     /// Print events as they happen
     Events(events::Events),
-    #[command(flatten)]
+    /// Upload modules, look at their versions, and roll them back
+    #[command(subcommand)]
+    Module(module::Command),
+    /// Set and delete the secrets that jobs can be given
+    #[command(subcommand)]
+    Secret(secret::Command),
+    /// Create tenants, set their quotas and grants, and see what they use
+    #[command(subcommand)]
     Tenant(tenant::Command),
+    /// Create and revoke a tenant's tokens
+    #[command(subcommand)]
+    Token(token::Command),
+    #[command(flatten)]
+    Login(login::Command),
+    #[command(hide = true, name = compile::COMMAND)]
+    Compile(compile::Compile),
+    #[command(flatten)]
+    Overview(overview::Command),
     #[command(flatten)]
     LifeCycle(life_cycle::Command),
 }
@@ -91,6 +118,13 @@ async fn main() -> ExitCode {
         Command::Import(command) => command.run(output),
         Command::Events(events) => events.run(&remote, output).await,
         Command::Trigger(command) => command.run(&remote, output).await,
+        Command::Deploy(command) => command.run(&remote, output).await,
+        Command::Module(command) => command.run(&remote, output).await,
+        Command::Secret(command) => command.run(&remote, output).await,
+        Command::Token(command) => command.run(&remote, output).await,
+        Command::Overview(command) => command.run(&remote, output).await,
+        Command::Login(command) => command.run(&remote, output).await,
+        Command::Compile(compile) => return compile.run(),
         Command::Calendar(command) => command.run(&remote, output).await,
         Command::Tenant(command) => command.run(&remote, output).await,
         Command::LifeCycle(command) => command.run(&remote, output).await,

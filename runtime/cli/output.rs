@@ -55,6 +55,24 @@ impl Output {
         Ok(io::stdout().write_all(document.as_bytes())?)
     }
 
+    /// A list, whose items are the `noun`.
+    pub(crate) fn table<T: Serialize, const N: usize>(
+        self,
+        items: &[T],
+        noun: &str,
+        heads: [&str; N],
+        cells: impl Fn(&T) -> [String; N],
+    ) -> Result<()> {
+        self.show(&items, |text| {
+            if items.is_empty() {
+                return text.line(format_args!("no {noun}"));
+            }
+            for row in [heads.map(String::from)].into_iter().chain(items.iter().map(cells)) {
+                text.row(&row.each_ref().map(|cell| cell as &dyn Display));
+            }
+        })
+    }
+
     pub(crate) fn show_map(self, map: &JobDataMap) -> Result<()> {
         self.show(map, |text| map.iter().for_each(|(key, value)| text.row(&[key, value])))
     }
@@ -68,10 +86,7 @@ impl Output {
         if error.is::<AlreadyShown>() {
             return;
         }
-        // Some errors print as their cause does.
-        let mut causes: Vec<_> = error.chain().map(ToString::to_string).collect();
-        causes.dedup();
-        let message = causes.join(": ");
+        let message = format!("{error:#}");
         let lines: Vec<_> = message.lines().map(printable).collect();
         writeln!(io::stderr(), "error: {}", lines.join("\n       ")).ok();
         self.show(&json!({ "error": message }), |_| {}).ok();

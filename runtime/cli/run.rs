@@ -1,4 +1,7 @@
+use std::time::Duration;
+
 use anyhow::Result;
+use tickcell_client::Client;
 use tickcell_model::{
     Key, Level, Limits, LogLine, Run, RunId, RunState, Timestamp,
     api::{Interrupted, RunQuery},
@@ -10,6 +13,8 @@ use crate::{
     connect::Remote,
     output::{AlreadyShown, Output, Text, optional},
 };
+
+const FOLLOW_INTERVAL: Duration = Duration::from_millis(200);
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -31,7 +36,12 @@ pub(crate) enum Command {
     /// Show one run
     Show { id: RunId },
     /// Print a run's log, as far as it has come
-    Logs { id: RunId },
+    Logs {
+        id: RunId,
+        /// Go on printing until the run has ended. With --json, all comes at the end
+        #[arg(long, short)]
+        follow: bool,
+    },
     /// Interrupt a live run
     Interrupt { id: RunId },
     /// Give the firing of a run that did not succeed one more attempt
@@ -51,10 +61,7 @@ impl Command {
                 let run = client.run(id).await?;
                 output.show(&run, |text| describe(text, &run, None))
             }
-            Self::Logs { id } => {
-                let lines = client.log(id, 0).await?.lines;
-                output.show(&lines, |text| lines.iter().for_each(|line| text.line(log_text(line))))
-            }
+            Self::Logs { id, follow } => logs(&client, id, follow, output).await,
             Self::Interrupt { id } => show_interrupted(&client.interrupt_run(id).await?, output),
             Self::Retry { id } => {
                 let fired = client.retry(id).await?;
@@ -63,6 +70,24 @@ impl Command {
                 })
             }
         }
+    }
+}
+
+async fn logs(client: &Client, id: RunId, follow: bool, output: Output) -> Result<()> {
+    let (mut unprinted, mut after) = (Vec::new(), 0);
+    loop {
+        let log = client.log(id, after).await?;
+        let is_all = log.complete || !follow;
+        after = log.lines.last().map_or(after, |line| line.number);
+        unprinted.extend(log.lines);
+        if is_all || !output.json {
+            let lines = std::mem::take(&mut unprinted);
+            output.show(&lines, |text| lines.iter().for_each(|line| text.line(log_text(line))))?;
+        }
+        if is_all {
+            return Ok(());
+        }
+        tokio::time::sleep(FOLLOW_INTERVAL).await;
     }
 }
 

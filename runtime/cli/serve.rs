@@ -7,14 +7,14 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow};
-use axum::serve::ListenerExt;
 use serde_json::json;
-use tickcell_host::{Scheduler, Store};
+use tickcell_host::{Scheduler, Store, read_or_make_key_file};
 use tickcell_model::TimeSpan;
-use tickcell_server::Token;
-use tokio::{net::TcpListener, sync::oneshot};
+use tickcell_server::{Server, Token};
+use tokio::{net::TcpListener, sync::watch, task::JoinSet};
 
 use crate::{
+    compile,
     config::{Config, Listen, StoreKind},
     connect::variable,
     local_server::Card,
@@ -24,6 +24,7 @@ use crate::{
 
 const DEFAULT_CONFIG: &str = "tickcell.toml";
 const TOKEN_VARIABLE: &str = "TICKCELL_OPERATOR_TOKEN";
+const KEY_VARIABLE: &str = "TICKCELL_SECRETS_KEY";
 /// How long answers that are on their way get, once the scheduler has stopped.
 const LAST_ANSWERS: Duration = Duration::from_secs(2);
 
@@ -53,6 +54,10 @@ impl Serve {
 
         config.notes.iter().for_each(|note| tracing::warn!("{note}"));
 
+        let tls = config.read_tls()?;
+        #[cfg(unix)]
+        allow_more_open_files();
+
         // The folder comes before the port, as it is the better reason to refuse a second server.
         let store = match config.store()? {
             StoreKind::Redb => Store::open(&config.data_dir)?,
@@ -62,11 +67,26 @@ impl Serve {
         let listener = TcpListener::bind(address).await.map_err(|error| {
             anyhow!("cannot listen on {address}: {error}; choose another address with --listen")
         })?;
-        let url = local_url(listener.local_addr()?);
+        let url = local_url(listener.local_addr()?, tls.is_some());
+        if tls.is_none() && !address.ip().is_loopback() {
+            tracing::warn!(
+                "tokens and secrets reach {address} in the clear; add [tls] to the config"
+            );
+        }
+        // A certificate is not for 127.0.0.1, so this machine's commands get a port of their own.
+        let side_door = match tls {
+            Some(_) => Some(TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?),
+            None => None,
+        };
         let (operator_token, card_token) = (operator_token(&config.data_dir)?, Token::generate()?);
 
         let mut signals = Signals::new()?;
-        let scheduler = config.builder().data_dir(&config.data_dir).store(store).build().await?;
+        let mut builder = config.builder().compiler(compile::in_a_child(config.compile)?);
+        if let Some(key) = variable(KEY_VARIABLE) {
+            builder =
+                builder.secrets_key(key.parse().map_err(|why| anyhow!("{KEY_VARIABLE}: {why}"))?);
+        }
+        let scheduler = builder.data_dir(&config.data_dir).store(store).build().await?;
         let context: Vec<_> = config.context.iter().map(|(k, v)| (k.clone(), v.clone())).collect();
         scheduler.default_tenant().edit_context(context).await?;
         if config.standby {
@@ -79,7 +99,7 @@ impl Serve {
         }
 
         let card = Card {
-            url: url.clone(),
+            url: local_url(side_door.as_ref().unwrap_or(&listener).local_addr()?, false),
             token: card_token.expose().into(),
             working_dir: std::env::current_dir().unwrap_or_default(),
             data_dir: fs::canonicalize(&config.data_dir).unwrap_or_default(),
@@ -87,12 +107,17 @@ impl Serve {
         let _posted = card.post().inspect_err(|error| {
             tracing::warn!("commands will need TICKCELL_URL and TICKCELL_TOKEN: {error}");
         });
-        let router = tickcell_server::router(scheduler.clone(), vec![operator_token, card_token]);
-        let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-        let (close, closed) = oneshot::channel::<()>();
-        let api =
-            axum::serve(listener, router).with_graceful_shutdown(async { drop(closed.await) });
-        let api = tokio::spawn(api.into_future());
+        let server = Server::new(
+            scheduler.clone(),
+            vec![operator_token, card_token],
+            config.client_timeout.duration(),
+        );
+        let ((close, closing), mut api) = (watch::channel(()), JoinSet::new());
+        for (listener, tls) in
+            [(listener, tls)].into_iter().chain(side_door.map(|door| (door, None)))
+        {
+            api.spawn(server.clone().serve(listener, tls, closing.clone()));
+        }
         tracing::info!("listening on {url}, with its data in {}", config.data_dir.display());
         output.show(&json!({ "url": url }), |_| {})?;
 
@@ -102,7 +127,7 @@ impl Serve {
         }
         let drained = drain(&scheduler, config.shutdown_grace, &mut signals).await;
         drop(close);
-        tokio::time::timeout(LAST_ANSWERS, api).await.ok();
+        tokio::time::timeout(LAST_ANSWERS, api.join_all()).await.ok();
         drained
     }
 
@@ -140,15 +165,22 @@ fn operator_token(data_dir: &Path) -> Result<Token> {
         return token.parse().map_err(|why| anyhow!("{TOKEN_VARIABLE}: {why}"));
     }
     let path = data_dir.join("operator.token");
-    let token = fs::create_dir_all(data_dir).and_then(|()| Token::in_file(&path));
-    token.with_context(|| format!("cannot use {}", path.display()))
+    read_or_make_key_file(&path).with_context(|| format!("cannot use {}", path.display()))
+}
+
+/// Each connection and each loaded module takes one, and the usual soft limit is 1,024.
+#[cfg(unix)]
+fn allow_more_open_files() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    let maximum = getrlimit(Resource::Nofile).maximum;
+    setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }).ok();
 }
 
 /// How this machine reaches a server that is bound to `address`.
-fn local_url(mut address: SocketAddr) -> String {
+fn local_url(mut address: SocketAddr, is_tls: bool) -> String {
     if address.ip().is_unspecified() {
         let is_v4 = address.is_ipv4();
         address.set_ip(if is_v4 { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
     }
-    format!("http://{address}")
+    format!("{}://{address}", if is_tls { "https" } else { "http" })
 }

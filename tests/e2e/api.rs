@@ -13,7 +13,7 @@ async fn call(
 ) -> (u16, Value) {
     let (method, path) = route.split_once(' ').unwrap();
     let url = format!("{}/api/v1/tenants/default/{path}", server.url);
-    let client = reqwest::Client::builder().no_proxy().build().unwrap();
+    let client = crate::rig::http();
     let request = client.request(method.parse().unwrap(), url).body(body);
     let request = if token.is_empty() { request } else { request.bearer_auth(token) };
     let response = request.send().await.unwrap();
@@ -34,14 +34,9 @@ async fn only_healthz_answers_without_the_token() {
     let server = folder.serve("");
     folder.apply(&probe("a", ""));
     let token = operator_token(&folder);
-    for route in [
-        "GET status",
-        "POST apply",
-        "POST code",
-        "DELETE jobs/DEFAULT/a",
-        "GET runs/1/logs",
-        "GET x",
-    ] {
+    for route in
+        ["GET status", "POST apply", "POST code", "DELETE jobs/DEFAULT/a", "GET runs/1/logs"]
+    {
         for wrong in ["", &token[1..], &format!("{token}0")] {
             assert_eq!(call(&server, wrong, route, "").await.0, 401, "{route}");
         }

@@ -39,7 +39,7 @@ fn a_wrong_manifest_or_module_applies_nothing() {
     );
     for (lines, expected) in [
         ("module = 'gone.wasm'", "7: job \"bad\": module: gone.wasm: cannot be read"),
-        ("module = 'text.wasm'", "7: job \"bad\": module: text.wasm: this is not a Wasm binary"),
+        ("module = 'text.wasm'", "7: job \"bad\": module: text.wasm: this is Wasm's text format"),
         (
             "module = 'foreign.wasm'",
             "7: job \"bad\": module: foreign.wasm: it imports what tickcell does not provide: env.abort",

@@ -242,7 +242,7 @@ async fn the_operations_take_plain_json_over_http() {
     let server = folder.serve("");
     folder.apply(&probe("a", ""));
     let token = std::fs::read_to_string(folder.path("tickcell-data/operator.token")).unwrap();
-    let client = reqwest::Client::builder().no_proxy().build().unwrap();
+    let client = crate::rig::http();
     let trigger = r#"{"job": "a", "cron": "@daily", "calendar": "c", "paused": true}"#;
     let range = r#"{"from": "2021-01-01T00:00:00Z", "to": "2021-01-02T00:00:00Z"}"#;
     for (route, body, status, part) in [

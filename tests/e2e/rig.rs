@@ -4,6 +4,7 @@ use std::{
     fs,
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -21,6 +22,12 @@ pub(crate) fn in_repository(path: &str) -> PathBuf {
 /// A manifest's entry for a job that runs the probe guest.
 pub(crate) fn probe(name: &str, lines: &str) -> String {
     format!("[[job]]\nname = '{name}'\nmodule = 'probe.wasm'\n{lines}\n")
+}
+
+/// A plain HTTP client, as anyone else's program would have.
+pub(crate) fn http() -> reqwest::Client {
+    Arc::unwrap_or_clone(tickcell_host::egress::crypto()).install_default().ok();
+    reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap()
 }
 
 /// Asks until there is an answer.

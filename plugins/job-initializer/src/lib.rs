@@ -27,7 +27,8 @@ impl JobInitializer {
     }
 
     fn watch(&self, scheduler: &Scheduler) -> Result<Vec<Watched>, PluginError> {
-        let tenant = scheduler.tenant(&self.config.tenant)?;
+        let tenant =
+            scheduler.tenant(&self.config.tenant)?.acting_as(format!("plugin {}", Self::NAME));
         let watch = |path: &_| Watched::new(tenant.clone(), self.config.clone(), path);
         Ok(self.config.files.iter().map(|path| watch(path)).collect())
     }

@@ -5,7 +5,7 @@ use crate::{Client, Result};
 
 impl Client {
     pub async fn calendars(&self) -> Result<Vec<CalendarDetail>> {
-        self.json(self.request(Method::GET, &["calendars"])).await
+        self.all("calendars").await
     }
 
     pub async fn calendar(&self, name: &Name) -> Result<CalendarDetail> {

@@ -10,7 +10,7 @@ use crate::{Client, Result};
 impl Client {
     /// Follows pages until it has `limit` jobs, or there are no more.
     pub async fn jobs(&self, query: KeyQuery, limit: usize) -> Result<Vec<JobSummary>> {
-        self.up_to(&["jobs"], query, limit).await
+        self.up_to(|| self.request(Method::GET, &["jobs"]).query(&query), limit).await
     }
 
     pub async fn job(&self, job: &Key) -> Result<JobDetail> {
@@ -26,12 +26,18 @@ impl Client {
         self.json(self.to_job(Method::PATCH, job, &["data"]).json(edits)).await
     }
 
-    pub async fn fire(&self, job: &Key, data: JobDataMap) -> Result<Fired> {
-        self.json(self.to_job(Method::POST, job, &["fire"]).json(&Fire { data, wait: false })).await
+    /// For a day, the same idempotency `key` gets the same firing.
+    pub async fn fire(&self, job: &Key, data: JobDataMap, key: Option<&str>) -> Result<Fired> {
+        self.json(self.firing(job, Fire { data, wait: false }, key)).await
     }
 
-    pub async fn fire_and_wait(&self, job: &Key, data: JobDataMap) -> Result<Run> {
-        self.json(self.to_job(Method::POST, job, &["fire"]).json(&Fire { data, wait: true })).await
+    pub async fn fire_and_wait(
+        &self,
+        job: &Key,
+        data: JobDataMap,
+        key: Option<&str>,
+    ) -> Result<Run> {
+        self.json(self.firing(job, Fire { data, wait: true }, key)).await
     }
 
     pub async fn interrupt_job(&self, job: &Key) -> Result<Interrupted> {
@@ -40,6 +46,11 @@ impl Client {
 
     pub async fn delete_job(&self, job: &Key) -> Result<()> {
         self.send(self.to_job(Method::DELETE, job, &[])).await.map(drop)
+    }
+
+    fn firing(&self, job: &Key, fire: Fire, key: Option<&str>) -> RequestBuilder {
+        let request = self.to_job(Method::POST, job, &["fire"]).json(&fire);
+        key.into_iter().fold(request, |request, key| request.header("Idempotency-Key", key))
     }
 
     fn to_job(&self, method: Method, job: &Key, rest: &[&str]) -> RequestBuilder {

@@ -1,13 +1,16 @@
 //! A typed client for tickcell's HTTP API. A [`Client`] speaks for one tenant, and a refusal comes
 //! back as the same [`Refusal`] that the library would have given.
 
+mod account;
 mod calendars;
 mod events;
 mod jobs;
 mod manifests;
+mod modules;
 mod runs;
 mod scheduler;
 mod tenant;
+mod tenants;
 mod triggers;
 
 use std::time::Duration;
@@ -15,13 +18,19 @@ use std::time::Duration;
 pub use events::Events;
 pub use reqwest::Url;
 use reqwest::{Method, RequestBuilder, Response, StatusCode};
+use rustls::{ClientConfig, RootCertStore};
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use tickcell_model::{
     Key, Name, Refusal,
-    api::{KeyQuery, MAX_PAGE_SIZE, Page, ProblemDocument},
+    api::{MAX_PAGE_SIZE, Page, ProblemDocument},
 };
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// Less than the server's, so that no request goes into a connection that it is just closing.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(2);
+/// A request that comes too soon is sent again this often, a second apart.
+const MAX_RESENDS: usize = 10;
 
 #[derive(Clone)]
 pub struct Client {
@@ -37,8 +46,10 @@ pub enum ClientError {
     Refused(#[from] Refusal),
     #[error("{url} answered {status}: {detail}")]
     Http { url: Url, status: StatusCode, detail: String },
-    #[error("the server's address must begin with http://, and {0} does not")]
+    #[error("the server's address must begin with http:// or https://, and {0} does not")]
     Address(Url),
+    #[error("TLS cannot be set up")]
+    Tls(#[from] rustls::Error),
     #[error("the request to the server failed")]
     Transport(#[from] reqwest::Error),
     #[error("the server's answer cannot be read")]
@@ -49,13 +60,32 @@ pub type Result<T, E = ClientError> = std::result::Result<T, E>;
 
 impl Client {
     pub fn new(server: Url, token: &str, tenant: Name) -> Result<Self> {
-        if server.scheme() != "http" {
-            return Err(ClientError::Address(server));
-        }
-        // A proxy from the environment would be handed the token in the clear.
-        let http =
-            reqwest::Client::builder().no_proxy().connect_timeout(CONNECT_TIMEOUT).build()?;
+        let tls = match server.scheme() {
+            "https" => ClientConfig::clone(&*tickcell_egress::tls_config()?),
+            // Reading the system's roots would take longer than the request.
+            "http" => ClientConfig::builder_with_provider(tickcell_egress::crypto())
+                .with_safe_default_protocol_versions()?
+                .with_root_certificates(RootCertStore::empty())
+                .with_no_client_auth(),
+            _ => return Err(ClientError::Address(server)),
+        };
+        let http = reqwest::Client::builder()
+            .tls_backend_preconfigured(tls)
+            // A proxy from the environment might be handed the token in the clear.
+            .no_proxy()
+            .connect_timeout(CONNECT_TIMEOUT)
+            .pool_idle_timeout(IDLE_TIMEOUT)
+            .build()?;
         Ok(Self { http, server, token: token.trim().into(), tenant })
+    }
+
+    pub fn tenant(&self) -> &Name {
+        &self.tenant
+    }
+
+    /// The same server and token, for another tenant.
+    pub fn for_tenant(self, tenant: Name) -> Self {
+        Self { tenant, ..self }
     }
 
     /// To a path under the tenant's.
@@ -79,20 +109,26 @@ impl Client {
     /// Follows the pages of a list until it has `limit` items, or there are no more.
     async fn up_to<T: DeserializeOwned>(
         &self,
-        path: &[&str],
-        mut query: KeyQuery,
+        list: impl Fn() -> RequestBuilder,
         limit: usize,
     ) -> Result<Vec<T>> {
-        let mut items = Vec::new();
+        let (mut items, mut cursor) = (Vec::new(), None::<Value>);
         while items.len() < limit {
-            query.limit = Some(MAX_PAGE_SIZE.min(limit - items.len()));
-            let page: Page<T, Key> =
-                self.json(self.request(Method::GET, path).query(&query)).await?;
+            let request = list().query(&[("limit", MAX_PAGE_SIZE.min(limit - items.len()))]);
+            let page: Page<T, Value> =
+                self.json(request.query(cursor.map(|it| ("cursor", it)).as_slice())).await?;
             items.extend(page.items);
-            let Some(cursor) = page.next else { break };
-            query.cursor = Some(cursor);
+            cursor = page.next;
+            if cursor.is_none() {
+                break;
+            }
         }
         Ok(items)
+    }
+
+    /// All of one of the tenant's lists.
+    async fn all<T: DeserializeOwned>(&self, noun: &str) -> Result<Vec<T>> {
+        self.up_to(|| self.request(Method::GET, &[noun]), usize::MAX).await
     }
 
     async fn json<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T> {
@@ -100,7 +136,15 @@ impl Client {
     }
 
     async fn send(&self, request: RequestBuilder) -> Result<Response> {
-        let response = request.send().await?;
+        let (mut spare, mut response) = (request.try_clone(), request.send().await?);
+        for _ in 0..MAX_RESENDS {
+            let Some(again) = spare.filter(|_| response.status() == StatusCode::TOO_MANY_REQUESTS)
+            else {
+                break;
+            };
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            (spare, response) = (again.try_clone(), again.send().await?);
+        }
         let status = response.status();
         if status.is_success() {
             return Ok(response);
@@ -111,6 +155,7 @@ impl Client {
         };
         Err(match status {
             StatusCode::NOT_FOUND => Refusal::NotFound(detail).into(),
+            StatusCode::FORBIDDEN => Refusal::Denied(detail).into(),
             StatusCode::CONFLICT => Refusal::Conflict(detail).into(),
             StatusCode::UNPROCESSABLE_ENTITY => Refusal::Invalid(errors).into(),
             StatusCode::SERVICE_UNAVAILABLE => Refusal::Unavailable(detail).into(),

@@ -5,13 +5,18 @@ use tickcell_model::{
     api::{Applied, Apply, UploadQuery, Uploaded},
 };
 
-use crate::{Client, Result};
+use crate::{Client, Result, modules::with_code};
 
 impl Client {
-    pub async fn upload(&self, code: Bytes, query: UploadQuery) -> Result<CodeHash> {
-        let request =
-            self.request(Method::POST, &["code"]).header("content-type", "application/wasm");
-        self.json(request.query(&query).body(code)).await.map(|Uploaded { hash }| hash)
+    /// For a manifest that is about to name it. `sent` is told the size of each part that goes out.
+    pub async fn upload(
+        &self,
+        code: Bytes,
+        query: UploadQuery,
+        sent: impl Fn(usize) + Send + 'static,
+    ) -> Result<CodeHash> {
+        let request = with_code(self.request(Method::POST, &["code"]).query(&query), code, sent);
+        self.json(request).await.map(|Uploaded { hash }| hash)
     }
 
     pub async fn export(&self) -> Result<Manifest> {

@@ -1,27 +1,15 @@
 use reqwest::Method;
 use tickcell_model::{
     Run, RunId,
-    api::{Fired, Interrupted, Log, LogQuery, Page, RunQuery},
+    api::{Fired, Interrupted, Log, LogQuery, RunQuery},
 };
 
 use crate::{Client, Result};
 
 impl Client {
-    pub async fn runs(&self, query: &RunQuery) -> Result<Page<Run, RunId>> {
-        self.json(self.request(Method::GET, &["runs"]).query(query)).await
-    }
-
     /// Follows pages until it has `limit` runs, or there are no more.
-    pub async fn runs_up_to(&self, mut query: RunQuery, limit: usize) -> Result<Vec<Run>> {
-        let mut runs = Vec::new();
-        while runs.len() < limit {
-            query.limit = Some(limit - runs.len());
-            let page = self.runs(&query).await?;
-            runs.extend(page.items);
-            let Some(cursor) = page.next else { break };
-            query.cursor = Some(cursor);
-        }
-        Ok(runs)
+    pub async fn runs_up_to(&self, query: RunQuery, limit: usize) -> Result<Vec<Run>> {
+        self.up_to(|| self.request(Method::GET, &["runs"]).query(&query), limit).await
     }
 
     pub async fn run(&self, id: RunId) -> Result<Run> {

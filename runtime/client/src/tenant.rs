@@ -26,7 +26,7 @@ impl Client {
     }
 
     pub async fn groups(&self) -> Result<Vec<Group>> {
-        self.json(self.request(Method::GET, &["groups"])).await
+        self.all("groups").await
     }
 
     pub async fn set_paused(&self, what: Pausable, key: &Key, paused: bool) -> Result<()> {

@@ -1,7 +1,7 @@
 use reqwest::Method;
 use tickcell_model::{
     Key, TriggerSpec,
-    api::{Backfill, Backfilled, KeyQuery, TriggerDetail},
+    api::{Backfill, Backfilled, BatchAdded, KeyQuery, TriggerBatch, TriggerDetail},
 };
 
 use crate::{Client, Result};
@@ -14,12 +14,11 @@ impl Client {
         query: KeyQuery,
         limit: usize,
     ) -> Result<Vec<TriggerDetail>> {
-        match job {
-            Some(job) => {
-                self.up_to(&["jobs", job.group(), job.name(), "triggers"], query, limit).await
-            }
-            None => self.up_to(&["triggers"], query, limit).await,
-        }
+        let list = || match job {
+            Some(job) => self.to_key(Method::GET, "jobs", job, &["triggers"]),
+            None => self.request(Method::GET, &["triggers"]),
+        };
+        self.up_to(|| list().query(&query), limit).await
     }
 
     pub async fn trigger(&self, key: &Key) -> Result<TriggerDetail> {
@@ -29,6 +28,10 @@ impl Client {
     /// Refused if a different trigger has its key.
     pub async fn add_trigger(&self, spec: &TriggerSpec) -> Result<TriggerDetail> {
         self.json(self.request(Method::POST, &["triggers"]).json(spec)).await
+    }
+
+    pub async fn add_triggers(&self, batch: &TriggerBatch) -> Result<BatchAdded> {
+        self.json(self.request(Method::POST, &["triggers", "batch"]).json(batch)).await
     }
 
     pub async fn put_trigger(&self, key: &Key, spec: &TriggerSpec) -> Result<TriggerDetail> {

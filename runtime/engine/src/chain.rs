@@ -43,7 +43,10 @@ impl Engine {
         let obstacle = if entry.paused.or(self.state.jobs[&trigger.job].state.paused).is_some() {
             Some("it was paused".to_owned())
         } else {
-            self.check_queue(&trigger.job, 1).err().map(|full| full.to_string())
+            self.check_queue(&trigger.job, 1)
+                .err()
+                .map(|full| full.to_string())
+                .or(self.check_weight(&firing).err())
         };
         match obstacle {
             Some(reason) => {

@@ -20,7 +20,11 @@ pub struct Room {
 impl Engine {
     /// When [`claim`](Self::claim) will next have something to do, if nothing else happens.
     pub fn next_wake(&self) -> Option<Timestamp> {
-        self.state.agenda.first().map(|turn| turn.at)
+        let due = self.state.agenda.first()?.at;
+        match self.last_seen.and_then(|now| self.hold(now)) {
+            Some(hold) => hold.until().map(|until| until.max(due)),
+            None => Some(due),
+        }
     }
 
     pub fn is_running_a_last_try(&self) -> bool {
@@ -29,7 +33,7 @@ impl Engine {
 
     /// Takes one turn that is due, and starts at most one run. Returns whether there was one.
     pub fn claim(&mut self, now: Timestamp, room: &mut Room) -> bool {
-        if room.slots == 0 {
+        if room.slots == 0 || self.hold(now).is_some() {
             return false;
         }
         let firing = if let Some(firing) = self.last_try().filter(|_| room.last_try) {
@@ -44,6 +48,7 @@ impl Engine {
                 Work::Trigger(key) => self.fire_trigger(&key, now),
             }
         };
+        self.count_a_turn(now);
         if let Some(firing) = firing {
             room.slots -= 1;
             self.start(firing, now);
@@ -130,8 +135,16 @@ impl Engine {
             });
         }
         let (entry, context) = (&self.state.jobs[&firing.job], self.state.context.clone());
-        let request =
-            RunRequest { id, job: entry.job.clone(), data: entry.data.clone(), context, firing };
+        let secrets = entry.job.spec.secrets.iter().filter_map(|name| self.state.secrets.get(name));
+        let request = RunRequest {
+            id,
+            job: entry.job.clone(),
+            data: entry.data.clone(),
+            context,
+            tenant: self.state.account.tenant.clone(),
+            secrets: secrets.cloned().collect(),
+            firing,
+        };
         self.output.effects.push(Effect::Start(request));
     }
 

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use tickcell_model::{
-    Change, Event, EventKind, Firing, FiringId, JobDataMap, Key, Outcome, PausedGroups, Phase,
-    Refusal, RunId, Stop, Timestamp, Value,
+    Change, CodeHash, Event, EventKind, Firing, FiringId, JobDataMap, Key, KeyedFiring, Outcome,
+    PausedGroups, Phase, Quotas, Refusal, RunId, Stop, Timestamp, Value,
 };
 
-use crate::{Effect, Engine};
+use crate::{Effect, Engine, weight};
 
 impl Engine {
     /// Fires a job now, even a paused one. Its overlap policy still holds.
@@ -19,9 +19,46 @@ impl Engine {
     ) -> Result<FiringId, Refusal> {
         self.check_manual_firing(job)?;
         let firing = self.new_firing(job, data, now);
+        self.check_weight(&firing).map_err(Refusal::Conflict)?;
         let id = firing.id;
         self.enqueue(firing, now);
         Ok(id)
+    }
+
+    /// Like [`fire`](Self::fire), but for a day the same `key` gets the same firing.
+    pub fn fire_once(
+        &mut self,
+        job: &Key,
+        data: JobDataMap,
+        key: &str,
+        now: Timestamp,
+    ) -> Result<KeyedFiring, Refusal> {
+        let digest = CodeHash::of(serde_json::json!([job, data]).to_string().as_bytes());
+        let (keys, limit) = (&self.state.keyed_firings, self.state.quotas().idempotency_keys);
+        match keys.get(key) {
+            Some(known) if known.digest == digest => return Ok(known.clone()),
+            Some(_) => {
+                return Err(Refusal::invalid(
+                    "this idempotency key was used with another job or other data; use a new key",
+                ));
+            }
+            None if keys.len() >= limit => {
+                return Err(Refusal::Conflict(Quotas::exceeded(
+                    "idempotency_keys",
+                    limit,
+                    "wait for some to expire",
+                )));
+            }
+            None => {}
+        }
+        let after_run = self.tally.last_run;
+        let keyed = KeyedFiring { firing: self.fire(job, data, now)?, at: now, digest, after_run };
+        self.record(Change::KeyedFiring(key.into(), Some(keyed.clone())));
+        Ok(keyed)
+    }
+
+    pub(crate) fn check_weight(&self, firing: &Firing) -> Result<(), String> {
+        self.state.check_growth(weight::firing(firing) as isize)
     }
 
     pub(crate) fn check_manual_firing(&self, job: &Key) -> Result<(), Refusal> {
@@ -59,7 +96,7 @@ impl Engine {
         edits: impl IntoIterator<Item = (String, Value)>,
     ) -> Result<JobDataMap, Refusal> {
         let data = self.job_entry(job)?.data.with(edits)?;
-        self.record(Change::JobData(job.clone(), data.clone()));
+        self.record_within_quota(Change::JobData(job.clone(), data.clone()))?;
         Ok(data)
     }
 
@@ -68,7 +105,10 @@ impl Engine {
         &mut self,
         edits: impl IntoIterator<Item = (String, Value)>,
     ) -> Result<JobDataMap, Refusal> {
-        self.record(Change::Context(self.state.context.with(edits)?));
+        let context = self.state.context.with(edits)?;
+        if context != self.state.context {
+            self.record_within_quota(Change::Context(context))?;
+        }
         Ok(self.context())
     }
 
@@ -106,7 +146,8 @@ impl Engine {
             self.output.effects.extend(firing.run().map(|run| Effect::Stop(run, Stop::Abandon)));
             let run =
                 self.unreported_run(&firing, Outcome::Interrupted, "the job was deleted", now);
-            self.drop_firing(&firing, run, now);
+            let run = self.drop_firing(&firing, run, now);
+            self.abandoned.extend(firing.run().map(|id| (id, run)));
         }
         self.record(Change::JobRemoved(job.clone()));
     }

@@ -10,9 +10,27 @@ use tickcell_model::{
 use crate::{Effect, Engine, recover::Cause};
 
 impl Engine {
-    /// Ends a run. A report for one that is no longer live changes nothing.
-    pub fn finish(&mut self, run: RunId, report: &RunReport, now: Timestamp) {
-        let Some(firing) = self.state.running.get(&run).cloned() else { return };
+    /// Ends a run. A report for one that is no longer live changes no outcome and no job data.
+    pub fn finish(&mut self, id: RunId, report: &RunReport, now: Timestamp) {
+        let ended = match self.state.running.get(&id).cloned() {
+            Some(firing) => {
+                let before = self.output.changes.len();
+                self.end_run(&firing, id, report, now);
+                self.output.changes[before..].iter().find_map(|change| match change {
+                    Change::Run(run) if run.id == id => Some(run.clone()),
+                    _ => None,
+                })
+            }
+            None => self.abandoned.remove(&id),
+        };
+        let Some(run) = ended else { return };
+        self.bill(report, now);
+        if !report.log.is_empty() {
+            self.record(Change::Log(run, report.log.clone()));
+        }
+    }
+
+    fn end_run(&mut self, firing: &Firing, run: RunId, report: &RunReport, now: Timestamp) {
         let mut run = Run {
             state: RunState::Ended(report.outcome),
             error: report.error.clone(),
@@ -22,10 +40,10 @@ impl Engine {
             progress: report.progress.clone(),
             started_at: report.started_at,
             finished_at: Some(report.finished_at),
-            ..Run::of(&firing, run)
+            ..Run::of(firing, run)
         };
         match report.outcome {
-            Outcome::Lost => return self.lose(&firing, run, Cause::CutOff, now),
+            Outcome::Lost => return self.lose(firing, run, Cause::CutOff, now),
             Outcome::Succeeded => {
                 if let Err(error) = self.write_data(&firing.job, &report.writes) {
                     run.state = RunState::Ended(Outcome::Failed);
@@ -34,7 +52,7 @@ impl Engine {
             }
             _ => {}
         }
-        self.retry_or_end(&firing, run, report.instruction, now);
+        self.retry_or_end(firing, run, report.instruction, now);
     }
 
     /// Stores a live run's writes ahead of its outcome.

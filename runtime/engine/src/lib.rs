@@ -4,6 +4,7 @@
 //! then carries out its effects. Replaying the stored changes into a new engine, and calling
 //! [`Engine::recover`], goes on from wherever the last one stopped.
 
+mod account;
 mod agenda;
 mod apply;
 mod calendar;
@@ -19,19 +20,25 @@ mod pause;
 mod per_job;
 mod plan;
 mod query;
+mod quota;
 mod recover;
 mod retire;
 mod retry;
 mod state;
+mod tidy;
 mod trigger_command;
+mod weight;
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
+pub use account::Account;
 pub use apply::Submission;
 pub use claim::Room;
 pub use recover::Fate;
 use state::State;
-use tickcell_model::{Change, Event, Run, RunId, RunRequest, Stop, Tally, Timestamp};
+use tickcell_model::{
+    Change, CodeHash, Event, Pace, Run, RunId, RunRequest, Stop, Tally, Timestamp, Usage,
+};
 
 #[derive(Clone, Default)]
 pub struct Engine {
@@ -42,6 +49,12 @@ pub struct Engine {
     last_seen: Option<Timestamp>,
     /// Events are only made while someone listens.
     is_heard: bool,
+    /// The last hour in which a run ended, with its number.
+    usage: (u64, Usage),
+    has_new_usage: bool,
+    firing_pace: Pace,
+    /// Runs that have their outcome, and whose guest is yet to report its log and its usage.
+    abandoned: BTreeMap<RunId, Arc<Run>>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -58,6 +71,7 @@ pub enum Effect {
     /// A firing has ended, with this as its last run.
     Ended(Arc<Run>),
     Publish(Box<Event>),
+    CodeRemoved(CodeHash),
 }
 
 impl Engine {
@@ -65,11 +79,13 @@ impl Engine {
     pub fn replay(&mut self, change: &Change) {
         match change {
             Change::Tally(tally) => self.tally = *tally,
+            Change::Usage(number, usage) => self.usage = (*number, *usage),
             _ => self.state.apply(change),
         }
     }
 
     pub fn take_output(&mut self) -> Output {
+        self.flush_usage();
         if !self.output.changes.is_empty() {
             self.output.changes.push(Change::Tally(self.tally));
         }

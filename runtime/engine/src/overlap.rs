@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use tickcell_model::{Change, Firing, FiringId, Key, Outcome, Overlap, Refusal, RunId, Timestamp};
+use tickcell_model::{
+    Change, Firing, FiringId, Key, Outcome, Overlap, Phase, Refusal, RunId, Timestamp,
+};
 
 use crate::Engine;
 
@@ -63,6 +65,10 @@ impl Engine {
             None => {
                 let run = self.unreported_run(&firing, Outcome::Interrupted, why, now);
                 let run = self.drop_firing(&firing, run, now);
+                // One that never began sets nothing off, as a skipped one does not.
+                if firing.phase != Phase::Queued {
+                    self.fire_followers(&run, now);
+                }
                 self.settle(job, firing.trigger.as_ref(), now);
                 run.id
             }

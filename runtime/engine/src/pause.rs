@@ -10,6 +10,8 @@ use tickcell_model::{
 use crate::{Engine, entry::TriggerEntry};
 
 const ALL_GROUPS: &str = "*";
+/// Past this many paused groups, one that has nothing in it yet is not remembered.
+const MAX_HELD_GROUPS: usize = 10_000;
 
 /// Whether what is added to `group` starts out paused.
 pub(crate) fn holds(paused: &BTreeSet<String>, group: &str) -> bool {
@@ -97,7 +99,9 @@ impl Engine {
                 .map(String::as_str)
                 .filter(|name| *name != ALL_GROUPS && pattern.matches(name)),
         );
-        if let Pattern::Equals(name) = pattern {
+        if let Pattern::Equals(name) = pattern
+            && held.len() < MAX_HELD_GROUPS
+        {
             groups.insert(name);
         }
         let groups: Vec<String> = groups.into_iter().map(String::from).collect();

@@ -6,7 +6,8 @@ use std::{
 };
 
 use tickcell_model::{
-    JobDataMap, JobSpec, Key, Manifest, Refusal, Run, RunId, Source, Timestamp, TriggerSpec,
+    FiringId, JobDataMap, JobSpec, Key, Manifest, Refusal, Run, RunId, Source, Timestamp,
+    TriggerSpec,
     api::{
         Group, JobDetail, JobSummary, KeyQuery, Page, RunQuery, Status, TriggerDetail,
         TriggerState, page_size,
@@ -33,6 +34,10 @@ impl Engine {
             triggers: self.state.triggers.len(),
             running: self.state.running.len(),
             waiting: self.state.firings.len() - self.state.running.len(),
+            held: self
+                .last_seen
+                .and_then(|now| self.hold(now))
+                .map(|hold| hold.explain(self.state.quotas())),
             runs: self.tally.runs,
         }
     }
@@ -127,6 +132,14 @@ impl Engine {
     pub fn jobs_from(&self, source: &Source) -> Vec<Key> {
         let entries = self.state.jobs.values().filter(|entry| entry.job.source == *source);
         entries.map(|entry| entry.job.key.clone()).collect()
+    }
+
+    pub fn knows_key(&self, idempotency_key: &str) -> bool {
+        self.state.keyed_firings.contains_key(idempotency_key)
+    }
+
+    pub fn is_unfinished(&self, firing: FiringId) -> bool {
+        self.state.firings.contains_key(&firing)
     }
 
     pub fn live_run(&self, id: RunId) -> Option<Run> {

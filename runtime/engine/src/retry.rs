@@ -69,7 +69,7 @@ impl Engine {
             attempt: last.attempt + 1,
             ..self.new_firing(&last.job, overlay, now)
         };
-        self.record(Change::Firing(Arc::new(firing)));
+        self.record_within_quota(Change::Firing(Arc::new(firing)))?;
         Ok(last.firing)
     }
 

@@ -8,12 +8,13 @@ use std::{
 };
 
 use tickcell_model::{
-    Calendars, Change, CodeHash, Firing, FiringId, JobDataMap, Key, ModuleRef, ModuleVersion, Name,
-    PausedGroups, Phase, Progress, Retired, Rule, RunId, Schedule, Timestamp, Trigger,
-    calendar_chain,
+    Calendars, Change, Code, CodeHash, Firing, FiringId, JobDataMap, Key, KeyedFiring, ModuleRef,
+    ModuleVersion, Name, PausedGroups, Phase, Progress, Retired, Rule, RunId, Schedule, Secret,
+    Timestamp, Trigger, calendar_chain,
 };
 
 use crate::{
+    Account,
     agenda::{Agenda, Lane, Turn, Work},
     entry::{JobEntry, TriggerEntry},
     per_job::PerJob,
@@ -24,6 +25,14 @@ pub(crate) type Versions = BTreeMap<u32, CodeHash>;
 
 #[derive(Clone, Default)]
 pub(crate) struct State {
+    pub(crate) account: Account,
+    pub(crate) secrets: BTreeMap<Name, Arc<Secret>>,
+    pub(crate) keyed_firings: BTreeMap<Arc<str>, KeyedFiring>,
+    pub(crate) code: BTreeMap<CodeHash, Code>,
+    /// What counts against the quota `stored`.
+    pub(crate) weight: usize,
+    /// The part of that which is waiting firings.
+    pub(crate) waiting_weight: usize,
     pub(crate) context: JobDataMap,
     pub(crate) paused_groups: PausedGroups,
     pub(crate) calendars: Calendars,
@@ -45,7 +54,25 @@ pub(crate) struct State {
 
 impl State {
     pub(crate) fn apply(&mut self, change: &Change) {
+        let growth = self.growth(change);
+        self.weight = self.weight.saturating_add_signed(growth);
+        if matches!(change, Change::Firing(_) | Change::FiringEnded(_)) {
+            self.waiting_weight = self.waiting_weight.saturating_add_signed(growth);
+        }
         match change {
+            Change::Tenant(tenant) => self.account.tenant = tenant.clone(),
+            Change::Token(hash, token) => set(Arc::make_mut(&mut self.account.tokens), hash, token),
+            Change::Secret(name, secret) => set(&mut self.secrets, name, secret),
+            Change::KeyedFiring(key, keyed) => set(&mut self.keyed_firings, key, keyed),
+            Change::Code(code) => set(&mut self.code, &code.hash, &Some(*code)),
+            Change::CodeRemoved(code) => set(&mut self.code, &code.hash, &None),
+            Change::ModuleRemoved(ModuleVersion { name, version, .. }) => {
+                let versions = self.modules.entry(name.clone()).or_default();
+                versions.remove(version);
+                if versions.is_empty() {
+                    self.modules.remove(name);
+                }
+            }
             Change::Module(ModuleVersion { name, version, hash }) => {
                 self.modules.entry(name.clone()).or_default().insert(*version, *hash);
             }
@@ -55,10 +82,7 @@ impl State {
                 drop(self.calendars.insert(def.spec.name.clone(), def.clone()))
             }
             Change::CalendarRemoved(name) => drop(self.calendars.remove(name)),
-            Change::Retired(key, Some(retired)) => {
-                drop(self.retired.insert(key.clone(), retired.clone()))
-            }
-            Change::Retired(key, None) => drop(self.retired.remove(key)),
+            Change::Retired(key, retired) => set(&mut self.retired, key, retired),
             Change::Job(job) => {
                 let entry =
                     self.jobs.entry(job.key.clone()).or_insert_with(|| JobEntry::new(job.clone()));
@@ -90,7 +114,12 @@ impl State {
             Change::TriggerRemoved(key) => drop(self.remove_trigger(key)),
             Change::Firing(firing) => self.set_firing(firing.id, Some(firing)),
             Change::FiringEnded(id) => self.set_firing(*id, None),
-            Change::Tally(_) | Change::Code(..) | Change::Run(_) | Change::Log(..) => {}
+            Change::Tally(_)
+            | Change::Usage(..)
+            | Change::Audit(_)
+            | Change::CodeChunk(..)
+            | Change::Run(_)
+            | Change::Log(..) => {}
         }
     }
 
@@ -205,6 +234,13 @@ impl State {
         }
         entry.update_head(&mut self.agenda);
     }
+}
+
+fn set<K: Clone + Ord, V: Clone>(map: &mut BTreeMap<K, V>, key: &K, value: &Option<V>) {
+    match value {
+        Some(value) => map.insert(key.clone(), value.clone()),
+        None => map.remove(key),
+    };
 }
 
 fn turn_of(firing: &Firing) -> Turn {

@@ -6,7 +6,7 @@ use tickcell_model::{
     Change, Key, Manifest, Refusal, Rule, Source, Stretch, Timestamp, TriggerSpec, api::Backfill,
 };
 
-use crate::{Engine, Submission, overlap::MAX_QUEUED_FIRINGS};
+use crate::{Engine, Submission, overlap::MAX_QUEUED_FIRINGS, weight};
 
 impl Engine {
     /// Adds a trigger that names its job, or replaces one that `source` itself has added. One with
@@ -72,6 +72,8 @@ impl Engine {
         let times = entry.progress.times_within(&schedule, Stretch { first: from, last });
         let times: Vec<Timestamp> = times.take(MAX_QUEUED_FIRINGS as usize + 1).collect();
         self.check_queue(&entry.trigger.job, times.len())?;
+        let each = weight::firing(&self.firing_of(&entry.trigger, now, now));
+        self.state.check_growth((each * times.len()) as isize).map_err(Refusal::Conflict)?;
         for &time in &times {
             let firing = self.firing_of(&entry.trigger, time, now);
             self.record(Change::Firing(Arc::new(firing)));

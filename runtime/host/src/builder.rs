@@ -1,15 +1,19 @@
 use std::{io, num::NonZeroU32, path::PathBuf, sync::Arc, thread, time::Duration};
 
-use tickcell_model::EventFilter;
-use tickcell_sandbox::{Linkers, Sandbox, SetupError, wasmtime};
+use serde_json::{Map, Value};
+use tickcell_egress::Egress;
+use tickcell_model::{EventFilter, Name, Refusal, Size};
+use tickcell_sandbox::{ChildCompiler, Linkers, Sandbox, Setup, SetupError, wasmtime};
 use tickcell_store::{Store, StoreError};
 
 use crate::{
-    Clock, Plugin, PluginError, Scheduler,
+    Clock, Plugin, PluginError, Scheduler, SecretsKey,
     driver::Driver,
     executor::Local,
+    janitor,
     mailbox::Mailbox,
     plugin_set::Filtered,
+    read_or_make_key_file,
     scheduler::{Inner, Shared, blocking},
 };
 
@@ -20,7 +24,9 @@ pub struct Builder {
     name: String,
     data_dir: Option<PathBuf>,
     store: Option<Store>,
-    compiled_dir: Option<PathBuf>,
+    sandbox: Setup,
+    secrets_key: Option<SecretsKey>,
+    tenants: Vec<(Name, Map<String, Value>)>,
     max_running: NonZeroU32,
     shutdown_grace: Duration,
     clock: Clock,
@@ -36,6 +42,10 @@ pub enum StartError {
     Sandbox(#[from] SetupError),
     #[error("the scheduler's threads cannot be started: {0}")]
     Threads(#[from] io::Error),
+    #[error("the key for secrets cannot be used: {0}")]
+    SecretsKey(String),
+    #[error("the tenant {name}: {refusal}")]
+    Tenant { name: Name, refusal: Refusal },
     #[error("the plugin {name} cannot start:\n{error}")]
     Plugin { name: String, error: PluginError },
 }
@@ -46,7 +56,9 @@ impl Default for Builder {
             name: Self::DEFAULT_NAME.into(),
             data_dir: None,
             store: None,
-            compiled_dir: None,
+            sandbox: Setup::new(0),
+            secrets_key: None,
+            tenants: Vec::new(),
             max_running: Self::DEFAULT_MAX_RUNNING,
             shutdown_grace: Self::DEFAULT_SHUTDOWN_GRACE,
             clock: Clock::System,
@@ -60,6 +72,7 @@ impl Builder {
     pub const DEFAULT_NAME: &str = "tickcell";
     /// Most runs spend their time waiting, so this is far above the number of processors.
     pub const DEFAULT_MAX_RUNNING: NonZeroU32 = NonZeroU32::new(1000).unwrap();
+    pub const DEFAULT_MAX_MEMORY: Size = Setup::DEFAULT_MAX_MEMORY;
     pub const DEFAULT_SHUTDOWN_GRACE: Duration = Duration::from_secs(30);
 
     /// What [`Scheduler::info`] calls it.
@@ -79,8 +92,39 @@ impl Builder {
 
     /// Where to keep compiled code, in place of the data folder. It is run as it is found, so
     /// nobody else may be able to write there.
-    pub fn compiled_dir(self, folder: impl Into<PathBuf>) -> Self {
-        Self { compiled_dir: Some(folder.into()), ..self }
+    pub fn compiled_dir(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.sandbox.cache_folder = Some(folder.into());
+        self
+    }
+
+    /// Has a child process compile, under limits. Without one, this process does, under none, so
+    /// only people whom you trust may upload.
+    pub fn compiler(mut self, compiler: ChildCompiler) -> Self {
+        self.sandbox.compiler = Some(compiler);
+        self
+    }
+
+    /// For all live runs together.
+    pub fn max_memory(mut self, max_memory: Size) -> Self {
+        self.sandbox.max_memory = max_memory;
+        self
+    }
+
+    /// The client for jobs' requests, which a test can put over a network of its own.
+    pub fn egress(mut self, egress: Egress) -> Self {
+        self.sandbox.egress = Arc::new(egress);
+        self
+    }
+
+    /// In place of `secrets.key` in the data folder, or with no such folder, of a new key.
+    pub fn secrets_key(self, key: SecretsKey) -> Self {
+        Self { secrets_key: Some(key), ..self }
+    }
+
+    /// Creates a tenant, or changes these of its settings, before any plugin starts.
+    pub fn tenant(mut self, name: Name, settings: Map<String, Value>) -> Self {
+        self.tenants.push((name, settings));
+        self
     }
 
     pub fn max_running(self, max_running: NonZeroU32) -> Self {
@@ -120,9 +164,19 @@ impl Builder {
     /// Opens the store, recovers what was unfinished, and initializes and starts the plugins.
     /// Nothing fires until [`Scheduler::start`].
     pub async fn build(self) -> Result<Scheduler, StartError> {
-        let plugins = self.plugins.clone();
+        let (plugins, tenants) = (self.plugins.clone(), self.tenants.clone());
         let scheduler = blocking(|| self.open()).await?;
-        if let Err(error) = scheduler.0.plugins.start(&scheduler, plugins).await {
+        let start = async {
+            for (name, settings) in tenants {
+                let set = match scheduler.tenant(&name) {
+                    Ok(_) => scheduler.set_tenant(&name, settings).await,
+                    Err(_) => scheduler.create_tenant(&name, settings).await.map(drop),
+                };
+                set.map_err(|refusal| StartError::Tenant { name, refusal })?;
+            }
+            scheduler.0.plugins.start(&scheduler, plugins).await
+        };
+        if let Err(error) = start.await {
             scheduler.shut_down().await?;
             return Err(error);
         }
@@ -136,19 +190,43 @@ impl Builder {
             (None, Some(folder)) => Store::open(folder)?,
             (None, None) => Store::in_memory()?,
         });
-        let compiled_dir =
-            self.compiled_dir.or(self.data_dir.map(|folder| folder.join("compiled")));
+        let data_dir = self.data_dir;
+        let secrets_key =
+            match (self.secrets_key, data_dir.as_ref().map(|folder| folder.join("secrets.key"))) {
+                (Some(key), _) => Ok(key),
+                (None, Some(path)) => read_or_make_key_file(&path)
+                    .map_err(|error| format!("{}: {error}", path.display())),
+                (None, None) => SecretsKey::generate().map_err(|error| error.to_string()),
+            };
+        let cache_folder = self
+            .sandbox
+            .cache_folder
+            .clone()
+            .or(data_dir.as_ref().map(|folder| folder.join("compiled")));
         // A Wasm plugin keeps its instance.
         let slots = max_running.get().saturating_add(self.plugins.len() as u32);
-        let mut sandbox = Sandbox::new(slots, compiled_dir)?;
+        let mut sandbox = Sandbox::new(Setup { slots, cache_folder, ..self.sandbox })?;
         for define in self.host_functions {
             sandbox.link_more(define)?;
         }
         let (mailbox, inputs) = Mailbox::new();
         clock.wake_on_change(&mailbox);
         let (up_since, local) = (clock.now(), Local::new(sandbox, store.clone()));
-        let (live, listeners, vetoers) = Default::default();
-        let shared = Arc::new(Shared { mailbox, clock, store, local, live, listeners, vetoers });
+        let (residents, listeners, vetoers, needs_trimming, tidying) = Default::default();
+        let secrets_key = secrets_key.map_err(StartError::SecretsKey)?;
+        let shared = Arc::new(Shared {
+            mailbox,
+            clock,
+            store,
+            local,
+            residents,
+            secrets_key,
+            data_dir,
+            needs_trimming,
+            tidying,
+            listeners,
+            vetoers,
+        });
 
         let guests = tokio::runtime::Builder::new_multi_thread()
             .thread_name("tickcell-guests")
@@ -159,6 +237,7 @@ impl Builder {
         let driver =
             Driver::new(shared.clone(), guests.handle().clone(), max_running.get() as usize)?;
         let mode = driver.watch_mode();
+        guests.spawn(janitor::keep_tidy(Arc::downgrade(&shared), shared.needs_trimming.clone()));
         thread::Builder::new().name("tickcell-driver".into()).spawn(move || {
             driver.run(inputs);
             guests.shutdown_background();

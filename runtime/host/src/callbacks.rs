@@ -4,47 +4,64 @@ use std::sync::{Arc, Weak};
 
 use async_trait::async_trait;
 use tickcell_model::{
-    DataWrite, FiringId, JobDataMap, Key, Name, Refusal, Run, RunId, RunRequest, Source, Timestamp,
-    TriggerSpec, WrittenTime, api::RunQuery,
+    DataWrite, FiringId, JobDataMap, Key, Name, Refusal, Run, RunId, RunRequest, Secret, Source,
+    Timestamp, TriggerSpec, WrittenTime, api::RunQuery,
 };
-use tickcell_sandbox::{OneShot, RunHost, SchedulerCalls};
+use tickcell_sandbox::{OneShot, RunHost, SchedulerCalls, Share};
 
-use crate::{Clock, Tenant, handle::Caller, mailbox::unknown_outcome, scheduler::Shared};
+use crate::{
+    Clock, SecretsKey, Tenant, handle::Caller, mailbox::unknown_outcome, resident::Resident,
+    scheduler::Shared,
+};
 
 pub(crate) struct Callbacks {
-    tenant: Name,
+    tenant: Arc<Resident>,
     clock: Clock,
+    key: SecretsKey,
     /// That holds the live runs, which hold this.
     shared: Weak<Shared>,
 }
 
 impl Callbacks {
-    pub(crate) fn new(shared: &Arc<Shared>, tenant: Name) -> Self {
-        Self { tenant, clock: shared.clock.clone(), shared: Arc::downgrade(shared) }
+    pub(crate) fn new(shared: &Arc<Shared>, tenant: Arc<Resident>) -> Self {
+        Self {
+            tenant,
+            clock: shared.clock.clone(),
+            key: shared.secrets_key.clone(),
+            shared: Arc::downgrade(shared),
+        }
     }
 
     fn handle(&self, run: RunId) -> Result<Tenant, Refusal> {
         let shared = self.shared.upgrade().ok_or_else(unknown_outcome)?;
-        Ok(Tenant::new(shared, self.tenant.clone(), Caller::Run(run)))
+        Ok(Tenant::new(shared, self.tenant.clone(), Caller::Run(run), None))
     }
 }
 
 #[async_trait]
 impl RunHost for Callbacks {
     fn tenant(&self) -> &Name {
-        &self.tenant
+        &self.tenant.name
     }
 
     fn now(&self) -> Timestamp {
         self.clock.now()
     }
 
+    fn share(&self) -> &Arc<Share> {
+        &self.tenant.share
+    }
+
+    fn open(&self, secret: &Secret) -> Option<String> {
+        self.key.open(&self.tenant.name, secret)
+    }
+
     async fn checkpoint(&self, run: RunId, writes: Vec<DataWrite>) -> Result<(), Refusal> {
-        self.handle(run)?.engine(move |engine, _| engine.checkpoint(run, &writes)).await
+        self.handle(run)?.checkpoint(run, writes).await
     }
 
     fn scheduler(&self, run: &RunRequest) -> Result<Box<dyn SchedulerCalls>, Refusal> {
-        let source = Source::from(&*format!("job {}", run.job.key));
+        let source = Source::of_guest(format_args!("job {}", run.job.key));
         Ok(Box::new(GuestCalls { tenant: self.handle(run.id)?, source }))
     }
 }
@@ -58,7 +75,7 @@ pub(crate) struct GuestCalls {
 #[async_trait]
 impl SchedulerCalls for GuestCalls {
     async fn live_runs(&self) -> Result<Vec<Run>, Refusal> {
-        self.tenant.engine(|engine, _| Ok(engine.live_runs(&RunQuery::default()))).await
+        self.tenant.read(|engine, _| Ok(engine.live_runs(&RunQuery::default()))).await
     }
 
     async fn fire(&self, job: &Key, data: JobDataMap) -> Result<FiringId, Refusal> {
@@ -71,7 +88,6 @@ impl SchedulerCalls for GuestCalls {
     ) -> Result<Key, Refusal> {
         let at = Some(WrittenTime::Instant(at));
         let spec = TriggerSpec { job: Some(job), name, at, data, ..TriggerSpec::default() };
-        let source = self.source.clone();
-        self.tenant.engine(move |engine, now| engine.add_own_trigger(source, spec, now)).await
+        self.tenant.add_own_trigger(self.source.clone(), spec).await
     }
 }

@@ -24,7 +24,7 @@ use tokio::{
 use crate::{Clock, Plugin};
 
 /// All the events of the fullest round. Past this, a listener loses its oldest.
-const MAX_QUEUED_EVENTS: usize = 1 << 15;
+pub(crate) const MAX_QUEUED_EVENTS: usize = 1 << 15;
 /// How long after an event a plugin waits for each one before it to have heard of it.
 const PATIENCE: Duration = Duration::from_millis(250);
 
@@ -95,9 +95,10 @@ impl Listeners {
         &self,
         tenant: Option<Name>,
         filter: EventFilter,
+        room: usize,
         clock: &Clock,
     ) -> Events {
-        self.add(tenant, filter, None, clock)
+        self.add(tenant, filter, None, room, clock)
     }
 
     /// The task ends when the plugin has heard all that came before [`close`](Self::close).
@@ -108,7 +109,7 @@ impl Listeners {
         clock: &Clock,
     ) -> JoinHandle<()> {
         let (heard, watcher) = watch::channel(0);
-        let mut events = self.add(None, filter, Some(watcher), clock);
+        let mut events = self.add(None, filter, Some(watcher), MAX_QUEUED_EVENTS, clock);
         tokio::spawn(async move {
             while let Some(Delivery { event, number, after }) = events.delivery().await {
                 if let Some((mut earlier, deadline)) = after {
@@ -155,9 +156,10 @@ impl Listeners {
         tenant: Option<Name>,
         filter: EventFilter,
         heard: Option<watch::Receiver<u64>>,
+        room: usize,
         clock: &Clock,
     ) -> Events {
-        let (queue, receiver) = broadcast::channel(MAX_QUEUED_EVENTS);
+        let (queue, receiver) = broadcast::channel(room);
         let mut audience = self.audience.lock();
         audience.listeners.retain(|listener| listener.queue.receiver_count() > 0);
         if !audience.is_closed {

@@ -2,22 +2,37 @@
 
 use std::sync::{Arc, mpsc};
 
-use tickcell_model::{Name, Refusal, Timestamp};
-use tokio::sync::{Semaphore, oneshot};
+use tickcell_model::{Refusal, Timestamp};
+use tokio::sync::oneshot;
 
-use crate::driver::{Ended, Mode, Tenancy};
-
-/// Past this, callers wait for a place. Reports need none, because `max_running` bounds them.
-const MAX_QUEUED_COMMANDS: usize = 4096;
+use crate::{
+    driver::{Driver, Ended, Loan, Mode, Tenancy},
+    resident::Resident,
+};
 
 /// Does its work, and returns what to do once that is on disk. Dropping either one tells the
 /// caller that the outcome is unknown.
-pub(crate) type Command = Box<dyn FnOnce(&mut Tenancy, Timestamp) -> Reply + Send>;
+pub(crate) type Work<On> = Box<dyn FnOnce(&mut On, Timestamp) -> Reply + Send>;
 pub(crate) type Reply = Box<dyn FnOnce() + Send>;
 
+pub(crate) struct Command {
+    pub(crate) work: Work<Tenancy>,
+    pub(crate) effort: Effort,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Effort {
+    Light,
+    /// It may take as long as the tenant is large, so other tenants must not wait for it.
+    Heavy,
+}
+
 pub(crate) enum Input {
-    Command(Name, Command),
-    Ended(Box<Ended>),
+    Command(Arc<Resident>, Command),
+    /// Adds or removes a tenant.
+    Control(Work<Driver>),
+    Ended(Arc<Resident>, Box<Ended>),
+    Returned(Box<Loan>),
     /// The clock was moved.
     Wake,
     Enter(Mode),
@@ -29,36 +44,51 @@ pub(crate) enum Input {
 }
 
 #[derive(Clone)]
-pub(crate) struct Mailbox {
-    inputs: mpsc::Sender<Input>,
-    places: Arc<Semaphore>,
-}
+pub(crate) struct Mailbox(mpsc::Sender<Input>);
 
 impl Mailbox {
     pub(crate) fn new() -> (Self, mpsc::Receiver<Input>) {
         let (inputs, receiver) = mpsc::channel();
-        (Self { inputs, places: Arc::new(Semaphore::new(MAX_QUEUED_COMMANDS)) }, receiver)
+        (Self(inputs), receiver)
     }
 
     /// Returns whether the driver is still there.
     pub(crate) fn send(&self, input: Input) -> bool {
-        self.inputs.send(input).is_ok()
+        self.0.send(input).is_ok()
     }
 
     /// Has the driver do `work`, and returns its answer once all that it saw or did is on disk.
     pub(crate) async fn ask<T: Send + 'static>(
         &self,
-        tenant: &Name,
+        tenant: &Arc<Resident>,
+        effort: Effort,
         work: impl FnOnce(&mut Tenancy, Timestamp) -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Refusal> {
-        let place = self.places.clone().acquire_owned().await;
-        let (sender, answer) = oneshot::channel();
-        let command: Command = Box::new(move |tenancy, now| {
+        let place = tenant.command_places.clone().acquire_owned().await;
+        let work = move |tenancy: &mut Tenancy, now| {
             drop(place);
-            let answer = work(tenancy, now);
+            work(tenancy, now)
+        };
+        self.answer(work, |work| Input::Command(tenant.clone(), Command { work, effort })).await
+    }
+
+    pub(crate) async fn control<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Driver, Timestamp) -> Result<T, Refusal> + Send + 'static,
+    ) -> Result<T, Refusal> {
+        self.answer(work, Input::Control).await
+    }
+
+    async fn answer<On, T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut On, Timestamp) -> Result<T, Refusal> + Send + 'static,
+        wrap: impl FnOnce(Work<On>) -> Input,
+    ) -> Result<T, Refusal> {
+        let (sender, answer) = oneshot::channel();
+        self.send(wrap(Box::new(move |on, now| {
+            let answer = work(on, now);
             Box::new(move || drop(sender.send(answer)))
-        });
-        self.send(Input::Command(tenant.clone(), command));
+        })));
         answer.await.map_err(|_| unknown_outcome())?
     }
 }

@@ -1,23 +1,24 @@
-use std::{num::NonZeroU32, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, num::NonZeroU32, path::PathBuf, sync::Arc, time::Duration};
 
+use parking_lot::RwLock;
 use tickcell_model::{
     Event, EventFilter, EventKind, Name, Refusal, Timestamp,
     api::{SchedulerInfo, SchedulerState},
 };
 use tickcell_store::{Store, StoreError};
 use tokio::{
-    sync::{OnceCell, oneshot, watch},
+    sync::{Mutex, Notify, OnceCell, oneshot, watch},
     time::timeout,
 };
 
 use crate::{
-    Builder, Clock, Events, Tenant,
-    driver::{LiveRuns, Mode},
-    events::Listeners,
+    Builder, Clock, Events, SecretsKey,
+    driver::Mode,
+    events::{Listeners, MAX_QUEUED_EVENTS},
     executor::Local,
-    handle::Caller,
     mailbox::{Input, Mailbox, unknown_outcome},
     plugin_set::PluginSet,
+    resident::Resident,
     veto::Vetoers,
 };
 
@@ -50,7 +51,12 @@ pub(crate) struct Shared {
     pub(crate) clock: Clock,
     pub(crate) store: Arc<Store>,
     pub(crate) local: Local,
-    pub(crate) live: LiveRuns,
+    pub(crate) residents: RwLock<BTreeMap<Name, Arc<Resident>>>,
+    pub(crate) secrets_key: SecretsKey,
+    pub(crate) data_dir: Option<PathBuf>,
+    pub(crate) needs_trimming: Arc<Notify>,
+    /// Held while the janitor reads the store.
+    pub(crate) tidying: Mutex<()>,
     pub(crate) listeners: Listeners,
     pub(crate) vetoers: Vetoers,
 }
@@ -110,19 +116,7 @@ impl Scheduler {
 
     /// The events of every tenant, from now on.
     pub fn events(&self, filter: EventFilter) -> Events {
-        self.0.shared.listeners.stream(None, filter, &self.0.shared.clock)
-    }
-
-    /// The tenant `default`.
-    pub fn default_tenant(&self) -> Tenant {
-        Tenant::new(self.0.shared.clone(), Name::DEFAULT_TENANT, Caller::Owner(self.clone()))
-    }
-
-    pub fn tenant(&self, name: &Name) -> Result<Tenant, Refusal> {
-        if *name == Name::DEFAULT_TENANT {
-            return Ok(self.default_tenant());
-        }
-        Err(Refusal::NotFound(format!("no tenant is named {:?}", name.as_str())))
+        self.0.shared.listeners.stream(None, filter, MAX_QUEUED_EVENTS, &self.0.shared.clock)
     }
 
     /// Starts no more runs, gives the live ones the grace time, and cuts off those that remain.
@@ -160,7 +154,7 @@ impl Scheduler {
 
         shared.mailbox.send(Input::Exit);
         let exited = self.0.mode.clone().wait_for(|mode| *mode == Mode::Exited).await.is_ok();
-        let store = shared.store.clone();
+        let (store, _janitor_is_out) = (shared.store.clone(), shared.tidying.lock().await);
         blocking(move || store.close()).await?;
         let fault = match (exited, all_stored) {
             (true, true) => return Ok(()),

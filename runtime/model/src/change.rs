@@ -7,16 +7,30 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    CalendarDef, CodeHash, Firing, FiringId, Job, JobDataMap, JobState, Key, LogLine,
-    ModuleVersion, Name, Progress, Run, RunCounts, RunId, Source, Timestamp, Trigger,
+    AuditEntry, CalendarDef, Code, CodeHash, Firing, FiringId, Job, JobDataMap, JobState, Key,
+    LogLine, ModuleVersion, Name, Progress, Run, RunCounts, RunId, Secret, Source, TenantDef,
+    Timestamp, TokenInfo, Trigger, Usage,
 };
 
 /// One change to a tenant's stored state. Replaying a tenant's changes in order rebuilds it.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Change {
     Tally(Tally),
-    Code(CodeHash, Bytes),
+    Tenant(Arc<TenantDef>),
+    /// By the hash of the token. `None` revokes it.
+    Token(CodeHash, Option<Arc<TokenInfo>>),
+    Secret(Name, Option<Arc<Secret>>),
+    Audit(AuditEntry),
+    /// The running sum for an hour. The number goes up whenever the hour changes, so that a clock
+    /// which steps back overwrites nothing.
+    Usage(u64, Usage),
+    /// By its idempotency key. `None` forgets it.
+    KeyedFiring(Arc<str>, Option<KeyedFiring>),
+    Code(Code),
+    CodeChunk(CodeHash, u32, Bytes),
+    CodeRemoved(Code),
     Module(ModuleVersion),
+    ModuleRemoved(ModuleVersion),
     Context(JobDataMap),
     PausedGroups(PausedGroups),
     Calendar(Arc<CalendarDef>),
@@ -39,7 +53,7 @@ pub enum Change {
     FiringEnded(FiringId),
     /// A run with its outcome.
     Run(Arc<Run>),
-    Log(RunId, Vec<LogLine>),
+    Log(Arc<Run>, Arc<[LogLine]>),
 }
 
 /// A tenant's counters, which outlive its jobs and its history.
@@ -47,6 +61,7 @@ pub enum Change {
 pub struct Tally {
     pub last_run: RunId,
     pub last_firing: FiringId,
+    pub last_audit: u64,
     pub runs: RunCounts,
 }
 
@@ -63,4 +78,15 @@ pub struct Retired {
     pub source: Source,
     /// The schedules that it had finished, in words.
     pub triggers: BTreeMap<Key, String>,
+}
+
+/// A manual firing that was asked for with an idempotency key.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct KeyedFiring {
+    pub firing: FiringId,
+    pub at: Timestamp,
+    /// Of the job and the data, to tell a repeat from another request with the same key.
+    pub digest: CodeHash,
+    /// None of its runs has an id as low as this.
+    pub after_run: RunId,
 }

@@ -3,6 +3,7 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::{Map, Value};
 
@@ -37,7 +38,8 @@ pub enum DataError {
 
 /// A job's data: JSON values by key, within the limits on size and depth. No value is `null`,
 /// which stands for a key's absence. Clones share their contents.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[serde(transparent)]
 pub struct JobDataMap(Arc<Map<String, Value>>);
 
 /// A run's change to one key, which holds only if the key still has the value that the run saw.
@@ -62,6 +64,10 @@ impl JobDataMap {
 
     pub fn iter(&self) -> impl Iterator<Item = (&String, &Value)> {
         self.0.iter()
+    }
+
+    pub fn weight(&self) -> usize {
+        weight_of_entries(&self.0)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -109,6 +115,24 @@ impl<'de> Deserialize<'de> for JobDataMap {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         Self::new(Map::deserialize(input)?.into_iter().collect()).map_err(de::Error::custom)
     }
+}
+
+/// About the memory that a value takes, which for many small ones is far more than their text.
+pub fn weight_of(value: &Value) -> usize {
+    size_of::<Value>()
+        + match value {
+            Value::String(text) => text.len(),
+            Value::Array(items) => items.iter().map(weight_of).sum(),
+            Value::Object(entries) => weight_of_entries(entries),
+            _ => 0,
+        }
+}
+
+fn weight_of_entries(entries: &Map<String, Value>) -> usize {
+    /// The least that a map allocates.
+    const NODE: usize = 640;
+    let each = |(key, value): (&String, _)| size_of::<String>() + key.len() + weight_of(value);
+    if entries.is_empty() { 0 } else { NODE + entries.iter().map(each).sum::<usize>() }
 }
 
 /// Whether a run may return this.

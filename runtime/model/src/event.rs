@@ -1,11 +1,12 @@
 use std::{collections::BTreeSet, fmt, sync::Arc};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Key, Matcher, Name, Run, Timestamp, shorten};
 
 /// Something that has happened, and is on disk.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Event {
     #[serde(rename = "event")]
     pub kind: EventKind,
@@ -19,7 +20,9 @@ pub struct Event {
     pub message: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum EventKind {
     /// A firing has its first run, about which plugins are yet to be asked.
@@ -105,7 +108,7 @@ impl fmt::Display for Event {
 
 /// Which events a listener wants. Each part that is given must match, so with `job`, events that
 /// concern no job are left out.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a table of events, job and trigger")]
 pub struct EventFilter {
     pub events: Option<BTreeSet<EventKind>>,

@@ -1,5 +1,6 @@
 use std::{sync::Arc, time::Duration};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -50,7 +51,7 @@ pub enum Phase {
 }
 
 /// What a firing is told of the one whose end set it off.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Parent {
     pub job: Key,
     pub firing_id: FiringId,

@@ -5,6 +5,7 @@
 //! [`Trigger`]s. A [`Firing`] is one scheduled time of a trigger, and a [`Run`] is one attempt at
 //! it. A [`Change`] is what the engine asks the store to keep.
 
+mod access;
 pub mod api;
 mod calendar;
 mod change;
@@ -12,6 +13,7 @@ mod data;
 mod document;
 mod event;
 mod firing;
+mod http_rule;
 mod id;
 mod job;
 mod limits;
@@ -21,30 +23,38 @@ mod manifest_file;
 mod matcher;
 mod module;
 mod name;
+mod pace;
 mod problem;
 mod references;
 mod refusal;
 mod run;
 mod run_data;
+mod secret;
+mod tenant;
 mod text;
 mod trigger_schedule;
+mod usage;
 mod validate;
 
+pub use access::{AuditEntry, Role, TokenInfo};
 pub use calendar::{CalendarDef, CalendarSpec};
-pub use change::{Change, PausedGroups, Retired, Tally};
-pub use data::{DataError, DataWrite, JobDataMap, MAX_DATA_SIZE, check_result};
+pub use change::{Change, KeyedFiring, PausedGroups, Retired, Tally};
+pub use data::{DataError, DataWrite, JobDataMap, MAX_DATA_SIZE, check_result, weight_of};
 pub use document::{Document, FileError, Place, Places};
 pub use event::{Event, EventFilter, EventKind};
 pub use firing::{Firing, Parent, Phase};
+pub use http_rule::{HttpOrigin, HttpRule};
 pub use id::{FiringId, RunId};
+pub use ipnet::IpNet;
 pub use job::{Job, JobState, Trigger};
 pub use limits::{Fuel, Limits, Size};
 pub use log::{Level, LogLine};
 pub use manifest::{Grant, JobSpec, Manifest, On, Overlap, Retry, Stdout, TriggerSpec};
 pub use manifest_file::{MAX_MODULE_SIZE, ManifestFile, ModuleFile, read_module};
 pub use matcher::{Matcher, Pattern};
-pub use module::{CodeHash, ModuleRef, ModuleVersion};
+pub use module::{Code, CodeHash, CodeHasher, ModuleRef, ModuleVersion};
 pub use name::{Key, Name, NameError, Source};
+pub use pace::Pace;
 pub use problem::{FieldPath, Problem, Problems, deserialize, did_you_mean, nearest};
 pub use references::{Calendars, calendar_chain};
 pub use refusal::Refusal;
@@ -52,11 +62,14 @@ pub use run::{
     Instruction, Outcome, Run, RunCounts, RunProgress, RunReport, RunRequest, RunState, Stop,
 };
 pub use run_data::RunData;
+pub use secret::{Secret, SecretInfo};
 pub use serde_json::Value;
+pub use tenant::{Mount, Quotas, TenantDef, TenantSettings, TenantState};
 pub use text::{printable, shorten};
 pub use tickcell_schedule::{
     Calendar, CalendarInterval, Cron, Daily, Date, DstGap, Exclusions, Hours, Misfire, MonthDay,
     Origin, Progress, Rule, Schedule, Skipped, Stretch, TimeOfDay, TimeSpan, Timestamp, Weekday,
     WrittenTime, Zone,
 };
+pub use usage::Usage;
 pub use validate::{Declarations, DeclaredJob, DeclaredTrigger};

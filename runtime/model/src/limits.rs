@@ -1,11 +1,12 @@
 use std::{fmt, str::FromStr};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use crate::TimeSpan;
+use crate::{FieldPath, Problem, TimeSpan};
 
 /// What one run may use.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a table of fuel, memory and timeout")]
 pub struct Limits {
     pub fuel: Fuel,
@@ -30,10 +31,44 @@ impl Limits {
     pub const MIN_MEMORY: Size = Size::kib(64);
     /// All that 32-bit Wasm can address.
     pub const MAX_MEMORY: Size = Size::mib(4096);
+
+    pub fn under(self, ceilings: Self) -> Self {
+        Self {
+            fuel: self.fuel.min(ceilings.fuel),
+            memory: self.memory.min(ceilings.memory),
+            timeout: self.timeout.min(ceilings.timeout),
+        }
+    }
+
+    pub fn check(self) -> Result<(), Problem> {
+        let refuse = |key, message: &str| Err(FieldPath::of(key).problem(message));
+        let (min, max) = (Self::MIN_MEMORY, Self::MAX_MEMORY);
+        if self.fuel.0 == 0 {
+            refuse("fuel", "with no fuel a job cannot start; raise it, or leave it out")
+        } else if self.timeout.duration().is_zero() {
+            refuse("timeout", "with no time a job cannot start; raise it, or leave it out")
+        } else if !(min..=max).contains(&self.memory) {
+            let memory = self.memory;
+            refuse(
+                "memory",
+                &format!("{memory} is out of range; write a size from \"{min}\" to \"{max}\""),
+            )
+        } else {
+            Ok(())
+        }
+    }
+}
+
+impl fmt::Display for Limits {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} fuel, {}, {}", self.fuel, self.memory, self.timeout)
+    }
 }
 
 /// A count of Wasm instructions, roughly.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(transparent)]
 pub struct Fuel(pub u64);
 
@@ -116,5 +151,16 @@ impl<'de> Deserialize<'de> for Size {
             Written::Bytes(bytes) => Ok(Self(bytes)),
             Written::Text(text) => text.parse().map_err(de::Error::custom),
         }
+    }
+}
+
+impl JsonSchema for Size {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Size".into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        let description = "A number of bytes, or text such as \"128MiB\"";
+        schemars::json_schema!({ "type": ["integer", "string"], "minimum": 0, "description": description })
     }
 }

@@ -5,16 +5,17 @@ use std::{
     num::NonZeroU32,
 };
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    CalendarInterval, CalendarSpec, Cron, Daily, DstGap, JobDataMap, Key, Limits, Misfire,
-    ModuleRef, Name, TimeSpan, WrittenTime, Zone,
+    CalendarInterval, CalendarSpec, Cron, Daily, DstGap, HttpRule, JobDataMap, Key, Limits,
+    Misfire, ModuleRef, Name, TimeSpan, WrittenTime, Zone,
 };
 
 const DEFAULT_MISFIRE_THRESHOLD: TimeSpan = TimeSpan::from_secs(60);
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Manifest {
     #[serde(rename = "job", skip_serializing_if = "is_default")]
@@ -26,7 +27,7 @@ pub struct Manifest {
     pub calendars: Vec<CalendarSpec>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a job's table")]
 pub struct JobSpec {
     pub name: Name,
@@ -61,6 +62,14 @@ pub struct JobSpec {
     pub args: Vec<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub env: BTreeMap<String, String>,
+    /// Given to the guest as environment variables.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub secrets: BTreeSet<Name>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub allow_http: Vec<HttpRule>,
+    /// Folders that the operator has granted to the tenant. The guest finds each at `/NAME`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub mounts: BTreeSet<Name>,
     #[serde(default, rename = "trigger", skip_serializing_if = "is_default")]
     pub triggers: Vec<TriggerSpec>,
 }
@@ -91,13 +100,16 @@ impl JobSpec {
             stdout: Stdout::default(),
             args: Vec::new(),
             env: BTreeMap::new(),
+            secrets: BTreeSet::new(),
+            allow_http: Vec::new(),
+            mounts: BTreeSet::new(),
             triggers: Vec::new(),
         }
     }
 }
 
 /// What happens when a job is due while an earlier firing of it is unfinished.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Overlap {
     #[default]
@@ -110,7 +122,7 @@ pub enum Overlap {
 }
 
 /// How a firing whose run goes wrong is tried again.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a table of attempts, backoff and max_backoff")]
 pub struct Retry {
     /// In all, with the first.
@@ -131,7 +143,9 @@ impl Default for Retry {
 }
 
 /// What a job may ask of its own tenant's scheduler.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum Grant {
     Read,
@@ -139,7 +153,7 @@ pub enum Grant {
 }
 
 /// Which endings of another job's firing set off an `after` trigger.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum On {
     #[default]
@@ -149,7 +163,7 @@ pub enum On {
 }
 
 /// What a WASI command's standard output is.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Stdout {
     #[default]
@@ -160,7 +174,7 @@ pub enum Stdout {
 
 /// Exactly one of `cron`, `every`, `at`, `calendar_interval`, `daily`, `fixed_delay` and `after`
 /// is set.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a trigger's table")]
 pub struct TriggerSpec {
     /// Only outside a job's table.
@@ -226,6 +240,14 @@ impl TriggerSpec {
 
     pub fn misfire_threshold(&self) -> TimeSpan {
         self.misfire_threshold.unwrap_or(DEFAULT_MISFIRE_THRESHOLD)
+    }
+
+    pub(crate) fn reads_a_wall_clock(&self) -> bool {
+        let mut times = [self.at, self.start, self.end].into_iter().flatten();
+        self.cron.is_some()
+            || self.calendar_interval.is_some()
+            || self.daily.is_some()
+            || times.any(|time| !matches!(time, WrittenTime::Instant(_)))
     }
 
     pub fn zone(&self) -> Zone {

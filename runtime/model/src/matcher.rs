@@ -1,5 +1,6 @@
 use std::{convert::Infallible, fmt, str::FromStr};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tickcell_schedule::serde_as_text;
 
@@ -56,7 +57,7 @@ impl fmt::Display for Pattern {
 serde_as_text!(Pattern, "a pattern such as \"etl*\"");
 
 /// A test of a job's or a trigger's key, such as `{ not = { group = "etl*" } }`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Matcher {
     Everything,

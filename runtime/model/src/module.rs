@@ -1,9 +1,10 @@
 use std::{fmt, path::Path, str::FromStr};
 
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use tickcell_schedule::serde_as_text;
 
-use crate::Name;
+use crate::{Name, Size, Timestamp};
 
 /// The SHA-256 of a Wasm binary.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -12,6 +13,39 @@ pub struct CodeHash(pub [u8; 32]);
 impl CodeHash {
     pub fn of(code: &[u8]) -> Self {
         Self(Sha256::digest(code).into())
+    }
+}
+
+/// Makes a [`CodeHash`] from parts.
+#[derive(Default)]
+pub struct CodeHasher(Sha256);
+
+impl CodeHasher {
+    pub fn add(&mut self, part: &[u8]) {
+        self.0.update(part);
+    }
+
+    pub fn finish(self) -> CodeHash {
+        CodeHash(self.0.finalize().into())
+    }
+}
+
+/// A stored Wasm binary.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Code {
+    pub hash: CodeHash,
+    pub size: u64,
+    pub uploaded_at: Timestamp,
+    /// Whether all of its chunks are stored. Until then nothing can use it.
+    pub is_whole: bool,
+}
+
+impl Code {
+    /// Each is a commit of its own, so that a large upload holds up nobody.
+    pub const CHUNK_SIZE: Size = Size::mib(1);
+
+    pub fn chunks(&self) -> std::ops::Range<u32> {
+        0..self.size.div_ceil(Self::CHUNK_SIZE.0) as u32
     }
 }
 

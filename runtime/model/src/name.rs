@@ -1,5 +1,6 @@
 use std::{fmt, str::FromStr, sync::Arc};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use smol_str::{SmolStr, format_smolstr};
 use tickcell_schedule::serde_as_text;
@@ -7,6 +8,7 @@ use tickcell_schedule::serde_as_text;
 use crate::shorten;
 
 const MAX_NAME_BYTES: usize = 200;
+const GUEST_PREFIX: &str = "a call by ";
 
 /// The name of a tenant, group, job, trigger or module: any text that fits in a segment of a URL.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -114,7 +116,7 @@ impl fmt::Display for Key {
 serde_as_text!(Key, "a key such as \"group/name\"");
 
 /// Who declared a job or a trigger: as a rule, a manifest's absolute path.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Source(Arc<str>);
 
 impl From<&str> for Source {
@@ -126,6 +128,18 @@ impl From<&str> for Source {
 impl Source {
     /// Of what is added by a call of its own, and not through a manifest.
     pub const API: &str = "api";
+    /// Of a job that is put by a call of its own, and of the triggers that come with it.
+    pub const API_JOB: &str = "api job";
+
+    /// Of the triggers that a job or a plugin adds.
+    pub fn of_guest(guest: impl fmt::Display) -> Self {
+        Self(format!("{GUEST_PREFIX}{guest}").into())
+    }
+
+    /// Whether what it declared may be declared again, so that having finished must be remembered.
+    pub fn is_a_manifest(&self) -> bool {
+        &*self.0 != Self::API && !self.0.starts_with(GUEST_PREFIX)
+    }
 
     pub fn as_str(&self) -> &str {
         &self.0

@@ -2,6 +2,7 @@
 
 use std::{convert::Infallible, fmt, str::FromStr};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_path_to_error::Segment;
 use tickcell_schedule::serde_as_text;
@@ -48,7 +49,7 @@ impl FromStr for FieldPath {
 
 serde_as_text!(FieldPath, "a JSON Pointer");
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Problem {
     #[serde(rename = "pointer")]
     pub path: FieldPath,
@@ -108,7 +109,7 @@ impl fmt::Display for Problem {
 }
 
 /// The first problems that were found, one to a line.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Problems(Vec<Problem>);
 
 impl Problems {
@@ -133,7 +134,7 @@ impl Problems {
         self.0.iter()
     }
 
-    /// The problems of a manifest that holds one object, as seen from that object.
+    /// The problems of a manifest, as seen from the one table in it.
     pub fn of_lone(mut self) -> Self {
         for Problem { path: FieldPath(keys), .. } in &mut self.0 {
             keys.drain(..keys.len().min(2));

@@ -6,7 +6,10 @@ pub enum Refusal {
     #[error("{0}")]
     NotFound(String),
     #[error("{0}")]
-    Invalid(#[from] Problems),
+    Invalid(Problems),
+    /// The caller may not do this.
+    #[error("{0}")]
+    Denied(String),
     /// The request is well-formed, but does not fit the present state.
     #[error("{0}")]
     Conflict(String),
@@ -22,6 +25,12 @@ impl Refusal {
 
     pub fn invalid(message: impl ToString) -> Self {
         FieldPath::default().problem(message).into()
+    }
+}
+
+impl From<Problems> for Refusal {
+    fn from(problems: Problems) -> Self {
+        Self::Invalid(problems)
     }
 }
 

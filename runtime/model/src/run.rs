@@ -1,16 +1,19 @@
 use std::{collections::BTreeMap, fmt, ops::Index, str::FromStr, sync::Arc, time::Duration};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 use tickcell_schedule::serde_as_text;
 
 use crate::{
-    DataWrite, Firing, FiringId, Fuel, Job, JobDataMap, Key, ModuleRef, Parent, RunId, Size,
-    Skipped, Timestamp,
+    DataWrite, Firing, FiringId, Fuel, Job, JobDataMap, Key, Limits, LogLine, ModuleRef, Parent,
+    RunId, Secret, Size, Skipped, TenantDef, Timestamp,
 };
 
 /// How a run ended. Counts are stored in this order, so a new outcome goes last.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     Succeeded,
@@ -98,7 +101,7 @@ impl FromStr for RunState {
 serde_as_text!(RunState, "a run's state");
 
 /// Lifetime counts by outcome. `skipped` counts scheduled times, not records.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(from = "BTreeMap<Outcome, u64>", into = "BTreeMap<Outcome, u64>")]
 pub struct RunCounts([u64; Outcome::ALL.len()]);
 
@@ -133,7 +136,7 @@ impl From<RunCounts> for BTreeMap<Outcome, u64> {
 }
 
 /// One attempt at a firing, or a record of times that were skipped.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Run {
     pub id: RunId,
     pub firing: FiringId,
@@ -218,7 +221,7 @@ fn to_the_microsecond<S: Serializer>(
 }
 
 /// How far a run says that it has come.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct RunProgress {
     pub done: u64,
     pub total: Option<u64>,
@@ -235,6 +238,16 @@ pub struct RunRequest {
     pub data: JobDataMap,
     /// The tenant's context map.
     pub context: JobDataMap,
+    pub tenant: Arc<TenantDef>,
+    /// Those of the job's secrets that are set.
+    pub secrets: Vec<Arc<Secret>>,
+}
+
+impl RunRequest {
+    /// The job's, under its tenant's ceilings as they are now.
+    pub fn limits(&self) -> Limits {
+        self.job.spec.limits.under(self.tenant.settings.ceilings)
+    }
 }
 
 /// What a run that failed asks for, in place of its job's `retry` settings.
@@ -261,6 +274,10 @@ pub struct RunReport {
     pub progress: Option<RunProgress>,
     pub started_at: Option<Timestamp>,
     pub finished_at: Timestamp,
+    /// By the monotonic clock.
+    pub elapsed: Duration,
+    pub network_bytes: u64,
+    pub log: Arc<[LogLine]>,
 }
 
 impl RunReport {
@@ -277,6 +294,9 @@ impl RunReport {
             progress: None,
             started_at: None,
             finished_at,
+            elapsed: Duration::ZERO,
+            network_bytes: 0,
+            log: Arc::default(),
         }
     }
 }

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use crate::{
-    CalendarSpec, CodeHash, FieldPath, JobSpec, Key, Limits, Manifest, Name, Overlap, Problem,
-    Problems, Schedule, Size, TriggerSpec, data::json_size,
+    CalendarSpec, CodeHash, FieldPath, JobSpec, Key, Manifest, Name, Overlap, Problem, Problems,
+    Schedule, Secret, Size, TriggerSpec, Zone, data::json_size,
 };
 
 /// For a job's description, arguments and environment together, and for any other description.
@@ -56,6 +56,24 @@ impl Declarations {
 }
 
 impl Manifest {
+    pub fn object_count(&self) -> usize {
+        let in_jobs: usize = self.jobs.iter().map(|job| 1 + job.triggers.len()).sum();
+        in_jobs + self.triggers.len() + self.calendars.len()
+    }
+
+    /// Writes out `zone` wherever a wall-clock time has none.
+    pub fn fill_in_zone(&mut self, zone: &Zone) {
+        if *zone == Zone::UTC {
+            return;
+        }
+        let triggers =
+            self.jobs.iter_mut().flat_map(|job| &mut job.triggers).chain(&mut self.triggers);
+        let zones = triggers.filter(|spec| spec.reads_a_wall_clock()).map(|spec| &mut spec.zone);
+        for unsaid in zones.chain(self.calendars.iter_mut().map(|spec| &mut spec.zone)) {
+            unsaid.get_or_insert_with(|| zone.clone());
+        }
+    }
+
     pub fn validate(self) -> Result<Declarations, Problems> {
         let mut validator = Validator::default();
         let served: HashSet<Key> =
@@ -111,7 +129,7 @@ impl Validator {
         if spec.retry.is_some_and(|retry| retry.attempts == 0) {
             refuse("retry", "attempts counts the first run too; write 1 or more");
         }
-        self.limits(spec.limits, &path);
+        self.note(spec.limits.check(), || path.join("limits"));
         self.guest_text(&spec, &path);
 
         let specs = std::mem::take(&mut spec.triggers);
@@ -163,33 +181,29 @@ impl Validator {
         None
     }
 
-    fn limits(&mut self, limits: Limits, job: &FieldPath) {
-        let mut refuse =
-            |key, message: &str| self.problems.add(job.join("limits").join(key), message);
-        if limits.fuel.0 == 0 {
-            refuse("fuel", "with no fuel a job cannot start; raise it, or leave it out");
-        }
-        if limits.timeout.duration().is_zero() {
-            refuse("timeout", "with no time a job cannot start; raise it, or leave it out");
-        }
-        let (min, max) = (Limits::MIN_MEMORY, Limits::MAX_MEMORY);
-        if !(min..=max).contains(&limits.memory) {
-            let message = format!(
-                "{} is out of range; write a size from \"{min}\" to \"{max}\"",
-                limits.memory
-            );
-            refuse("memory", &message);
-        }
-    }
-
     fn guest_text(&mut self, spec: &JobSpec, job: &FieldPath) {
-        if json_size(&(&spec.description, &spec.args, &spec.env)) > MAX_TEXT_SIZE.bytes() {
-            let message =
-                format!("description, args and env are limited to {MAX_TEXT_SIZE} in all");
+        if json_size(&(&spec.description, &spec.args, &spec.env, &spec.allow_http, &spec.mounts))
+            > MAX_TEXT_SIZE.bytes()
+        {
+            let message = format!(
+                "description, args, env, allow_http and mounts are limited to {MAX_TEXT_SIZE} in all"
+            );
             self.problems.add(job.clone(), message);
         }
         if spec.args.iter().any(|arg| arg.contains('\0')) {
             self.problems.add(job.join("args"), "an argument cannot hold a NUL character");
+        }
+        if spec.secrets.len() > Secret::MAX_PER_JOB {
+            self.problems
+                .add(job.join("secrets"), format!("a job has at most {}", Secret::MAX_PER_JOB));
+        }
+        for name in &spec.secrets {
+            if let Err(message) = Secret::check_name(name) {
+                self.problems.add(job.join("secrets"), message);
+            } else if spec.env.contains_key(name.as_str()) {
+                self.problems
+                    .add(job.join("secrets"), format!("{name} is also in env; remove it there"));
+            }
         }
         for (name, value) in &spec.env {
             let message = if name.is_empty() || name.contains(['=', '\0']) {

@@ -79,6 +79,7 @@ impl From<Refusal> for types::Error {
         match refusal {
             Refusal::NotFound(_) => Self::NotFound(message),
             Refusal::Invalid(_) => Self::Invalid(message),
+            Refusal::Denied(_) => Self::Denied(message),
             Refusal::Conflict(_) => Self::Conflict(message),
             Refusal::Unavailable(_) => Self::Unavailable(message),
         }

@@ -45,6 +45,15 @@ impl Cache {
         }
     }
 
+    /// With what other versions of wasmtime have left for it.
+    pub(crate) fn remove(&self, hash: CodeHash) {
+        let (files, prefix) =
+            (fs::read_dir(&self.folder).into_iter().flatten().flatten(), hash.to_string());
+        for file in files.filter(|file| file.file_name().to_string_lossy().starts_with(&prefix)) {
+            fs::remove_file(file.path()).ok();
+        }
+    }
+
     fn path(&self, hash: CodeHash) -> PathBuf {
         self.folder.join(format!("{hash}-{:016x}", self.compatibility))
     }

@@ -6,6 +6,7 @@ use wasmtime::{Store, Trap, WasmBacktrace};
 use crate::{
     bindings::{handler::Failure, types},
     command,
+    memory::Refuser,
     state::GuestState,
 };
 
@@ -33,14 +34,15 @@ pub(crate) fn report(ending: Ending, store: Store<GuestState>) -> RunReport {
         Ending::Returned(Err(failure)) if !state.task.saw_stop => failure.instruction,
         _ => None,
     };
-    let mut report = match judge(ending, &mut state) {
+    let (judged, mask) = (judge(ending, &mut state), state.log.mask());
+    let mut report = match judged {
         Ok(result) => RunReport {
-            result,
+            result: mask.value(result),
             writes: state.task.data.writes(),
             ..RunReport::new(Outcome::Succeeded, None, finished_at)
         },
         Err((outcome, error)) => {
-            RunReport::new(outcome, Some(shorten(&error, MAX_ERROR_BYTES).into()), finished_at)
+            RunReport::new(outcome, Some(mask.shorten(&error, MAX_ERROR_BYTES)), finished_at)
         }
     };
     for key in state.task.data.changed_overlay() {
@@ -48,8 +50,10 @@ pub(crate) fn report(ending: Ending, store: Store<GuestState>) -> RunReport {
             format!("the change to {key:?} is not stored, because this firing's data overlays it");
         state.log.log(Level::System, &note);
     }
-    report.fuel = Fuel(state.task.request.job.spec.limits.fuel.0.saturating_sub(fuel_left));
+    report.fuel = Fuel(state.limits.fuel.0.saturating_sub(fuel_left));
     report.instruction = instruction.map(Into::into);
+    report.elapsed = state.task.began.elapsed();
+    report.network_bytes = state.http.bytes();
     report.peak_memory = state.memory.peak();
     report.progress = state.task.live.progress();
     report.started_at = Some(state.task.started_at);
@@ -64,12 +68,11 @@ pub(crate) fn stopped(why: Stop) -> Fault {
 }
 
 fn judge(ending: Ending, state: &mut GuestState) -> Result<Value, Fault> {
-    let limits = state.task.request.job.spec.limits;
     let error = match ending {
         _ if state.task.saw_stop => return Err(stopped(Stop::Interrupt)),
         Ending::Stopped(why) => return Err(stopped(why)),
-        Ending::TimedOut => return Err(timed_out(limits)),
-        Ending::Trapped(error) => return Err(state.trapped(&error, &last_errors(state), limits)),
+        Ending::TimedOut => return Err(state.timed_out()),
+        Ending::Trapped(error) => return Err(state.trapped(&error, &last_errors(state))),
         Ending::Exited(0) => return succeed(reply(state)),
         Ending::Returned(Ok(result)) => {
             let result = result.map_or(Ok(Value::Null), types::Value::into_json);
@@ -80,37 +83,62 @@ fn judge(ending: Ending, state: &mut GuestState) -> Result<Value, Fault> {
             [Some(message), stack].into_iter().flatten().collect::<Vec<_>>().join("\n")
         }
     };
-    Err(state.blame_memory((Outcome::Failed, error), limits))
-}
-
-fn timed_out(limits: Limits) -> Fault {
-    (
-        Outcome::TimedOut,
-        format!("it ran past its limit of {}; raise limits.timeout", limits.timeout),
-    )
+    Err(state.blame_memory((Outcome::Failed, error)))
 }
 
 impl<Task> GuestState<Task> {
     /// `said` is what stands in for an explanation that the guest did not give.
-    pub(crate) fn trapped(&self, error: &wasmtime::Error, said: &str, limits: Limits) -> Fault {
-        let (fuel, stack) = (limits.fuel, stack(error));
+    pub(crate) fn trapped(&self, error: &wasmtime::Error, said: &str) -> Fault {
+        let stack = stack(error);
         if error.downcast_ref() == Some(&Trap::OutOfFuel) {
-            let why = format!("it used all of its {fuel} fuel; raise limits.fuel{stack}");
-            return (Outcome::OutOfFuel, why);
+            let (fuel, remedy) = self.limit("fuel", |limits| limits.fuel);
+            return (
+                Outcome::OutOfFuel,
+                format!("it used all of its {fuel} fuel; {remedy}{stack}"),
+            );
         }
         let explained = self.trap_explanation.clone();
         let why = explained.unwrap_or_else(|| format!("{}{said}", error.root_cause()));
-        self.blame_memory((Outcome::Trapped, why + &stack), limits)
+        self.blame_memory((Outcome::Trapped, why + &stack))
+    }
+
+    fn timed_out(&self) -> Fault {
+        let (timeout, remedy) = self.limit("timeout", |limits| limits.timeout);
+        (Outcome::TimedOut, format!("it ran past its limit of {timeout}; {remedy}"))
     }
 
     /// A guest that is refused memory goes on to fail in a way of its own.
-    fn blame_memory(&self, fault: Fault, limits: Limits) -> Fault {
-        if !self.memory.has_refused() {
-            return fault;
-        }
-        let why =
-            format!("it needed more than its {} of memory; raise limits.memory", limits.memory);
+    fn blame_memory(&self, fault: Fault) -> Fault {
+        let why = match self.memory.refused() {
+            None => return fault,
+            Some(Refuser::Run) => {
+                let (memory, remedy) = self.limit("memory", |limits| limits.memory);
+                format!("it needed more than its {memory} of memory; {remedy}")
+            }
+            Some(Refuser::Tenant(quota)) => format!(
+                "the tenant's live runs needed more than their {quota} of memory; run fewer at \
+                 once, or have the operator raise quotas.memory"
+            ),
+            Some(Refuser::Node(limit)) => format!(
+                "the server's live runs needed more than their {limit} of memory; have the \
+                 operator raise max_memory"
+            ),
+        };
         (Outcome::OutOfMemory, format!("{why}\n{}", fault.1))
+    }
+
+    /// One of the limits, and how to raise it.
+    fn limit<T: PartialEq>(&self, key: &str, pick: fn(Limits) -> T) -> (T, String) {
+        let limit = pick(self.limits);
+        let remedy = match self.ceilings {
+            Some(ceilings) if pick(ceilings) == limit => {
+                format!(
+                    "that is the tenant's ceiling, so have the operator raise ceilings.{key}, and then raise limits.{key}"
+                )
+            }
+            _ => format!("raise limits.{key}"),
+        };
+        (limit, remedy)
     }
 }
 

@@ -19,7 +19,8 @@ const KEEP_RESIDENT: Size = Size::mib(2);
 /// A Rust panic alone is a dozen frames deep.
 const MAX_STACK_FRAMES: usize = 40;
 
-pub(crate) fn new(slots: u32) -> wasmtime::Result<Engine> {
+/// All that bears on compiled code.
+pub(crate) fn config() -> Config {
     let mut config = Config::new();
     config
         .consume_fuel(true)
@@ -27,6 +28,11 @@ pub(crate) fn new(slots: u32) -> wasmtime::Result<Engine> {
         .wasm_exceptions(true)
         .wasm_backtrace_details(WasmBacktraceDetails::Disable)
         .wasm_backtrace_max_frames(NonZeroUsize::new(MAX_STACK_FRAMES));
+    config
+}
+
+pub(crate) fn new(slots: u32) -> wasmtime::Result<Engine> {
+    let config = config();
     Engine::new(config.clone().allocation_strategy(pool(slots.min(MAX_POOL_SLOTS)))).or_else(
         |error| {
             tracing::warn!(

@@ -4,7 +4,10 @@ use tickcell_model::{CodeHash, shorten};
 use wasmtime::{Engine, ExternType, InstancePre, Module, Precompiled, component::Component};
 use wasmtime_wasi::p2::bindings::CommandPre;
 
-use crate::{GuestState, Sandbox, bindings, linkers::PREVIEW_1};
+use crate::{
+    GuestState, Sandbox, bindings, compiler,
+    linkers::{is_provided, unknown_to_preview_1},
+};
 
 const HOW_TO_BUILD: &str =
     "build it as a WASI command (preview 1 or 0.2), or as a component of the world tickcell:job";
@@ -24,6 +27,17 @@ pub(crate) enum Kind {
 pub enum ModuleError {
     #[error("this is not a Wasm binary, as it does not begin with \\0asm; {HOW_TO_BUILD}")]
     NotWasm,
+    #[error("this is Wasm's text format; make a binary of it, as with `wasm-tools parse`")]
+    Text,
+    #[error("this is native or precompiled code, which is never run; {HOW_TO_BUILD}")]
+    Native,
+    #[error(
+        "compiling it takes more than {0}; make it smaller, or have the operator raise compile.{1}"
+    )]
+    TooHardToCompile(String, &'static str),
+    /// No fault of the binary's.
+    #[error("{0}")]
+    Unavailable(String),
     #[error("this Wasm binary is damaged or not supported ({0}); build it again")]
     Invalid(String),
     #[error("it imports what tickcell does not provide: {0}; {HOW_TO_BUILD}")]
@@ -36,6 +50,25 @@ pub enum ModuleError {
     IsPlugin,
 }
 
+/// Whether compiled code goes to the cache on disk.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Keep {
+    Yes,
+    No,
+}
+
+impl Guest {
+    /// Of its native code and its data, in memory.
+    pub fn size(&self) -> usize {
+        let image = match &self.0 {
+            Kind::Preview1(linked) => linked.module().image_range(),
+            Kind::Command(linked) => linked.instance_pre().component().image_range(),
+            Kind::Job(linked) => linked.instance_pre().component().image_range(),
+        };
+        image.end.addr() - image.start.addr()
+    }
+}
+
 pub(crate) enum Compiled {
     Module(Module),
     Component(Component),
@@ -43,8 +76,8 @@ pub(crate) enum Compiled {
 
 impl Sandbox {
     /// Compiles a binary, unless its code is cached, and checks that it can run. This blocks.
-    pub fn load(&self, code: &[u8]) -> Result<Guest, ModuleError> {
-        self.load_as(code, |compiled| self.link(compiled))
+    pub fn load(&self, code: &[u8], keep: Keep) -> Result<Guest, ModuleError> {
+        self.load_as(code, keep, |compiled| self.link(compiled))
     }
 
     /// The guest whose binary has this hash, if its compiled code is on disk. This blocks.
@@ -52,53 +85,57 @@ impl Sandbox {
         self.link(&self.cached(hash)?).ok()
     }
 
+    /// Removes a binary's compiled code from the disk. This blocks.
+    pub fn forget(&self, hash: CodeHash) {
+        self.cache.iter().for_each(|cache| cache.remove(hash));
+    }
+
     /// Only code that `link` takes is kept.
     pub(crate) fn load_as<T>(
         &self,
         code: &[u8],
+        keep: Keep,
         link: impl Fn(&Compiled) -> Result<T, ModuleError>,
     ) -> Result<T, ModuleError> {
+        match code {
+            [0, b'a', b's', b'm', ..] => {}
+            [0x7f, b'E', b'L', b'F', ..] => return Err(ModuleError::Native),
+            _ if code.trim_ascii_start().starts_with(b"(") => return Err(ModuleError::Text),
+            _ => return Err(ModuleError::NotWasm),
+        }
         let hash = CodeHash::of(code);
         if let Some(compiled) = self.cached(hash) {
             return link(&compiled);
         }
-        let compiled = match code {
-            [0, b'a', b's', b'm', _, _, 1, 0, ..] => {
-                Component::from_binary(&self.engine, code).map(Compiled::Component)
-            }
-            [0, b'a', b's', b'm', ..] => {
-                Module::from_binary(&self.engine, code).map(Compiled::Module)
-            }
-            _ => return Err(ModuleError::NotWasm),
-        };
-        let compiled = compiled.map_err(|error| ModuleError::Invalid(describe(&error)))?;
+        let native = match &self.compiler {
+            Some(child) => child.compile(code),
+            None => compiler::compile(&self.engine, code),
+        }?;
+        let compiled =
+            self.deserialize(&native).map_err(|error| ModuleError::Invalid(describe(&error)))?;
         let guest = link(&compiled)?;
-        let serialize = || match &compiled {
-            Compiled::Module(module) => module.serialize(),
-            Compiled::Component(component) => component.serialize(),
-        };
-        if let Some((cache, Ok(serialized))) = self.cache.as_ref().map(|cache| (cache, serialize()))
-        {
-            cache.put(hash, &serialized);
+        if let (Some(cache), Keep::Yes) = (&self.cache, keep) {
+            cache.put(hash, &native);
         }
         Ok(guest)
     }
 
     fn cached(&self, hash: CodeHash) -> Option<Compiled> {
-        let bytes = self.cache.as_ref()?.get(hash)?;
+        self.deserialize(&self.cache.as_ref()?.get(hash)?).ok()
+    }
+
+    /// Only for what our own compiler has made, and never for what was uploaded.
+    fn deserialize(&self, native: &[u8]) -> wasmtime::Result<Compiled> {
         #[expect(unsafe_code, reason = "wasmtime cannot check compiled code")]
-        // SAFETY: the checksum shows that these are the bytes that `load` had from `serialize`.
-        let compiled = unsafe {
-            match Engine::detect_precompiled(&bytes)? {
-                Precompiled::Module => {
-                    Module::deserialize(&self.engine, &bytes).map(Compiled::Module)
+        // SAFETY: the bytes are the compiler's output, directly or under the cache's checksum.
+        unsafe {
+            match Engine::detect_precompiled(native) {
+                Some(Precompiled::Component) => {
+                    Component::deserialize(&self.engine, native).map(Compiled::Component)
                 }
-                Precompiled::Component => {
-                    Component::deserialize(&self.engine, &bytes).map(Compiled::Component)
-                }
+                _ => Module::deserialize(&self.engine, native).map(Compiled::Module),
             }
-        };
-        compiled.ok()
+        }
     }
 
     fn link(&self, compiled: &Compiled) -> Result<Guest, ModuleError> {
@@ -111,7 +148,7 @@ impl Sandbox {
 
     fn link_module(&self, module: &Module) -> Result<Kind, ModuleError> {
         let linked = self.linkers.module.instantiate_pre(module).map_err(|error| {
-            let foreign = module.imports().filter(|import| import.module() != PREVIEW_1);
+            let foreign = unknown_to_preview_1(&self.engine, module).into_iter();
             missing_imports(
                 foreign.map(|import| format!("{}.{}", import.module(), import.name())),
                 &error,
@@ -130,13 +167,9 @@ impl Sandbox {
             return Err(ModuleError::IsPlugin);
         }
         let linked = self.linkers.component.instantiate_pre(component).map_err(|error| {
-            let is_known = |name: &str| {
-                name.starts_with("tickcell:job/")
-                    || name.starts_with("wasi:") && name.contains("@0.2.")
-            };
             let types = component.component_type();
             let names = types.imports(&self.engine).map(|(name, _)| name);
-            missing_imports(names.filter(|name| !is_known(name)).map(Into::into), &error)
+            missing_imports(names.filter(|name| !is_provided(name)).map(Into::into), &error)
         })?;
         let as_job = bindings::JobPre::new(linked.clone()).map(Kind::Job);
         as_job.or_else(|_| CommandPre::new(linked).map(Kind::Command)).map_err(|_| {
@@ -147,14 +180,14 @@ impl Sandbox {
 
 /// wasmtime's error names only the first.
 fn missing_imports(foreign: impl Iterator<Item = String>, error: &wasmtime::Error) -> ModuleError {
-    let names = foreign.take(50).collect::<Vec<_>>().join(", ");
+    let names = foreign.take(200).collect::<Vec<_>>().join(", ");
     ModuleError::MissingImports(if names.is_empty() {
         describe(error)
     } else {
-        shorten(&names, 1500).into()
+        shorten(&names, 1700).into()
     })
 }
 
-fn describe(error: &wasmtime::Error) -> String {
+pub(crate) fn describe(error: &wasmtime::Error) -> String {
     shorten(&format!("{error:#}"), 1500).into()
 }

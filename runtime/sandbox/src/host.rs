@@ -1,17 +1,26 @@
 //! What guests may call back. Each of these is for one tenant, so nothing that a guest passes can
 //! name another.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use tickcell_model::{
-    DataWrite, FiringId, JobDataMap, Key, Name, Refusal, Run, RunId, RunRequest, Timestamp,
+    DataWrite, FiringId, JobDataMap, Key, Name, Refusal, Run, RunId, RunRequest, Secret, Timestamp,
     api::Applied,
 };
+
+use crate::Share;
 
 #[async_trait]
 pub trait RunHost: Send + Sync {
     fn tenant(&self) -> &Name;
 
     fn now(&self) -> Timestamp;
+
+    fn share(&self) -> &Arc<Share>;
+
+    /// `None` if it was sealed with another key.
+    fn open(&self, secret: &Secret) -> Option<String>;
 
     /// Returns once the writes are on disk.
     async fn checkpoint(&self, run: RunId, writes: Vec<DataWrite>) -> Result<(), Refusal>;

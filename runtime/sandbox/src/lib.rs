@@ -9,6 +9,7 @@ mod bindings;
 mod cache;
 mod capability;
 mod command;
+mod compiler;
 mod ending;
 mod engine;
 mod guest;
@@ -16,22 +17,28 @@ mod host;
 mod linkers;
 mod live;
 mod log;
+mod mask;
 mod memory;
 mod plugin;
 mod run;
+mod share;
 mod slices;
 mod state;
 mod stdio;
 mod task;
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
-pub use guest::{Guest, ModuleError};
+pub use compiler::{ChildCompiler, CompileLimits};
+pub use guest::{Guest, Keep, ModuleError};
 pub use host::{OneShot, Order, PluginHost, RunHost, SchedulerCalls};
 pub use linkers::Linkers;
 pub use live::LiveRun;
 pub use plugin::{Hook, HookError, PluginGuest, PluginInstance, PluginInterests};
+pub use share::Share;
 pub use state::GuestState;
+use tickcell_egress::Egress;
+use tickcell_model::Size;
 pub use wasmtime;
 
 pub struct Sandbox {
@@ -39,6 +46,31 @@ pub struct Sandbox {
     linkers: Linkers,
     cache: Option<cache::Cache>,
     slicer: slices::Slicer,
+    compiler: Option<ChildCompiler>,
+    egress: Arc<Egress>,
+    memory: (Arc<share::Pool>, Size),
+}
+
+#[derive(Clone)]
+pub struct Setup {
+    /// The instance pool is for this many runs at once.
+    pub slots: u32,
+    /// For all live runs together.
+    pub max_memory: Size,
+    /// For compiled code. Whoever can write to it can run native code in this process.
+    pub cache_folder: Option<PathBuf>,
+    /// Without one, this process compiles, and under no limits.
+    pub compiler: Option<ChildCompiler>,
+    pub egress: Arc<Egress>,
+}
+
+impl Setup {
+    pub const DEFAULT_MAX_MEMORY: Size = Size::mib(8192);
+
+    pub fn new(slots: u32) -> Self {
+        let (cache_folder, compiler, egress) = Default::default();
+        Self { slots, max_memory: Self::DEFAULT_MAX_MEMORY, cache_folder, compiler, egress }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -46,9 +78,9 @@ pub struct Sandbox {
 pub struct SetupError(wasmtime::Error);
 
 impl Sandbox {
-    /// A sandbox with an instance pool for `slots` runs at once, which keeps compiled code in
-    /// `cache_folder`. Whoever can write to that folder can run native code in this process.
-    pub fn new(slots: u32, cache_folder: Option<PathBuf>) -> Result<Self, SetupError> {
+    pub fn new(
+        Setup { slots, max_memory, cache_folder, compiler, egress }: Setup,
+    ) -> Result<Self, SetupError> {
         let engine = engine::new(slots).map_err(SetupError)?;
         Ok(Self {
             linkers: Linkers::new(&engine).map_err(SetupError)?,
@@ -56,6 +88,9 @@ impl Sandbox {
             slicer: slices::Slicer::new(engine.clone())
                 .map_err(|error| SetupError(error.into()))?,
             engine,
+            compiler,
+            egress,
+            memory: (Arc::default(), max_memory),
         })
     }
 

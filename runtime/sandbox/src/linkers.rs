@@ -1,12 +1,12 @@
 use wasmtime::{
-    Engine,
+    Engine, ImportType, Module, Store,
     component::{self, HasSelf},
 };
-use wasmtime_wasi::I32Exit;
+use wasmtime_wasi::{I32Exit, WasiCtxBuilder};
 
 use crate::{GuestState, bindings};
 
-pub(crate) const PREVIEW_1: &str = "wasi_snapshot_preview1";
+const PREVIEW_1: &str = "wasi_snapshot_preview1";
 
 /// What jobs can import. An embedder adds its own host functions to these.
 pub struct Linkers {
@@ -40,4 +40,21 @@ pub(crate) fn wasi_linker<Task: Send>(
     wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
     wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
     Ok(linker)
+}
+
+/// Whether a component's import is of a package that is linked, at a version that is.
+pub(crate) fn is_provided(import: &str) -> bool {
+    const PACKAGES: [&str; 7] = ["cli", "clocks", "filesystem", "http", "io", "random", "sockets"];
+    let package = import.strip_prefix("wasi:").and_then(|rest| rest.split_once('/'));
+    import.starts_with("tickcell:job/") && import.contains("@0.1.")
+        || package
+            .is_some_and(|(package, rest)| PACKAGES.contains(&package) && rest.contains("@0.2."))
+}
+
+pub(crate) fn unknown_to_preview_1<'a>(engine: &Engine, module: &'a Module) -> Vec<ImportType<'a>> {
+    // Looking a name up takes a store, and that of a run cannot be had without a run.
+    let (mut linker, mut store) =
+        (wasmtime::Linker::new(engine), Store::new(engine, WasiCtxBuilder::new().build_p1()));
+    wasmtime_wasi::p1::add_to_linker_async(&mut linker, |wasi| wasi).ok();
+    module.imports().filter(|import| linker.get_by_import(&mut store, import).is_none()).collect()
 }

@@ -13,6 +13,7 @@ use tokio::sync::watch;
 use crate::{
     RunHost,
     log::{Log, LogSink},
+    mask::Mask,
 };
 
 /// How long a job that polls for an interrupt has to return.
@@ -97,6 +98,10 @@ impl LiveRun {
 impl LogSink for LiveRun {
     fn write(&self, level: Level, bytes: &[u8]) {
         self.log.lock().write(level, bytes, self.now());
+    }
+
+    fn mask(&self) -> Mask {
+        self.log.lock().mask.clone()
     }
 
     fn set_progress(&self, progress: RunProgress) {

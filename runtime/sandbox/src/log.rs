@@ -2,7 +2,9 @@
 
 use std::collections::VecDeque;
 
-use tickcell_model::{Level, LogLine, RunProgress, Size, Timestamp, shorten};
+use tickcell_model::{Level, LogLine, RunProgress, Size, Timestamp};
+
+use crate::mask::Mask;
 
 const MAX_LOG_SIZE: Size = Size::kib(512);
 /// A longer line is broken.
@@ -17,15 +19,18 @@ pub(crate) trait LogSink: Send + Sync {
 
     fn set_progress(&self, progress: RunProgress);
 
+    fn mask(&self) -> Mask;
+
     /// Adds a whole message.
     fn log(&self, level: Level, message: &str) {
-        let line = format!("{}\n", shorten(message.trim_end_matches('\n'), MAX_MESSAGE_BYTES));
+        let line = self.mask().shorten(message.trim_end_matches('\n'), MAX_MESSAGE_BYTES) + "\n";
         self.write(level, line.as_bytes());
     }
 }
 
 #[derive(Default)]
 pub(crate) struct Log {
+    pub(crate) mask: Mask,
     head: Vec<LogLine>,
     head_size: usize,
     tail: VecDeque<LogLine>,
@@ -38,13 +43,24 @@ pub(crate) struct Log {
 impl Log {
     pub(crate) fn write(&mut self, level: Level, bytes: &[u8], at: Timestamp) {
         let mut line = std::mem::take(&mut self.unfinished[level as usize]);
-        for &byte in bytes {
-            let continues_a_character = byte & 0xC0 == 0x80 && line.len() < MAX_LINE_BYTES + 3;
-            if byte == b'\n' || (line.len() >= MAX_LINE_BYTES && !continues_a_character) {
-                self.push(level, line.strip_suffix(b"\r").unwrap_or(&line), at);
+        for part in bytes.split_inclusive(|&byte| byte == b'\n') {
+            line.extend(part);
+            let is_whole = line.pop_if(|byte| *byte == b'\n').is_some();
+            // Until a line ends, a secret may be arriving across the place where it is broken.
+            let unsure = if is_whole { 0 } else { self.mask.reach() + size_of::<char>() };
+            while line.len() > MAX_LINE_BYTES + unsure {
+                let continues_a_character = |index: &usize| line[*index] & 0xC0 == 0x80;
+                let cut = (MAX_LINE_BYTES - 3..=MAX_LINE_BYTES)
+                    .rfind(|index| !continues_a_character(index));
+                let (text, taken) = self.mask.head(&line, cut.unwrap_or(MAX_LINE_BYTES));
+                self.push(level, &text, at);
+                line.drain(..taken);
+            }
+            if is_whole {
+                line.pop_if(|byte| *byte == b'\r');
+                self.push(level, &self.mask.head(&line, line.len()).0, at);
                 line.clear();
             }
-            line.extend((byte != b'\n').then_some(byte));
         }
         self.unfinished[level as usize] = line;
     }

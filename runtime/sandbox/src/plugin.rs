@@ -13,14 +13,15 @@ use wasmtime::{
 };
 
 use crate::{
-    GuestState, ModuleError, PluginHost, Sandbox,
+    GuestState, Keep, ModuleError, PluginHost, Sandbox,
     bindings::{self, entries, hooks, types::Value},
     ending::MAX_ERROR_BYTES,
     guest::Compiled,
     linkers::wasi_linker,
     log::{Log, LogSink},
+    mask::Mask,
     slices::Slicer,
-    state::bare_wasi,
+    state::{Confines, bare_wasi},
 };
 
 type PluginStore = Store<GuestState<PluginTask>>;
@@ -67,7 +68,7 @@ impl Sandbox {
         let mut linker = wasi_linker(&self.engine).map_err(not_plugin)?;
         bindings::Plugin::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)
             .map_err(not_plugin)?;
-        self.load_as(code, |compiled| match compiled {
+        self.load_as(code, Keep::Yes, |compiled| match compiled {
             Compiled::Component(component) if !self.exports_hooks(component) => {
                 Err(ModuleError::NotPlugin("it does not export tickcell:job/hooks".into()))
             }
@@ -97,8 +98,13 @@ impl PluginInstance {
     ) -> Result<(Self, PluginInterests), String> {
         let said = Arc::new(Said::default());
         let log: Arc<dyn LogSink> = said.clone();
-        let store =
-            GuestState::store(&sandbox.engine, PluginTask { host }, bare_wasi(&log), log, limits);
+        let store = GuestState::store(
+            &sandbox.engine,
+            PluginTask { host },
+            bare_wasi(&log),
+            log,
+            Confines::of_a_plugin(limits),
+        );
         let mut store = store.map_err(|error| format!("{error:#}"))?;
         let config = entries(config.iter());
         let initialize = async {
@@ -107,9 +113,11 @@ impl PluginInstance {
                 bindings.tickcell_job_hooks().call_initialize(&mut store, &config).await?;
             Ok(interests.map(|interests| (bindings, interests)))
         };
-        let ending =
-            tokio::time::timeout(limits.timeout.duration(), sandbox.slicer.in_slices(initialize))
-                .await;
+        let ending = tokio::time::timeout(
+            limits.timeout.duration(),
+            sandbox.slicer.in_slices(None, initialize),
+        )
+        .await;
         said.pass_on(name);
         let (bindings, hooks::Interests { events, vetoes }) =
             judge(ending.ok(), &store, limits).map_err(|error| error.to_string())?;
@@ -139,9 +147,11 @@ impl PluginInstance {
                 Hook::ShutDown => hooks.call_shut_down(store).await.map(nothing),
             }
         };
-        let ending =
-            tokio::time::timeout(limits.timeout.duration(), self.sandbox.slicer.in_slices(call))
-                .await;
+        let ending = tokio::time::timeout(
+            limits.timeout.duration(),
+            self.sandbox.slicer.in_slices(None, call),
+        )
+        .await;
         self.said.pass_on(&self.name);
         Ok(judge(ending.ok(), &self.store, limits)?.map(bounded))
     }
@@ -155,7 +165,7 @@ fn judge<T>(
 ) -> Result<T, HookError> {
     let why = match ending {
         Some(Ok(returned)) => return returned.map_err(|error| HookError::Returned(bounded(error))),
-        Some(Err(error)) => store.data().trapped(&error, "", limits).1,
+        Some(Err(error)) => store.data().trapped(&error, "").1,
         // No remedy is named, as a veto's limit cannot be raised.
         None => format!("it ran past the {} that this call may take", limits.timeout),
     };
@@ -196,6 +206,10 @@ impl Said {
 impl LogSink for Said {
     fn write(&self, level: Level, bytes: &[u8]) {
         self.0.lock().write(level, bytes, Timestamp::MIN);
+    }
+
+    fn mask(&self) -> Mask {
+        Mask::default()
     }
 
     fn set_progress(&self, _: RunProgress) {}

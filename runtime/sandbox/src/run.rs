@@ -10,10 +10,12 @@ use crate::{
     Guest, LiveRun, Sandbox,
     ending::{self, Ending},
     guest::Kind,
+    memory::Totals,
+    slices::Gate,
     state::GuestState,
 };
 
-/// The pool is sized for every slot, so only guests with many memories or tables ever fill it.
+/// How often a run looks for room, in memory or in the instance pool. Neither is often short.
 const POOL_RETRY: Duration = Duration::from_millis(10);
 
 impl Sandbox {
@@ -24,7 +26,22 @@ impl Sandbox {
             if let Some(why) = live.stop_so_far() {
                 return live.stopped(why);
             }
-            let mut store = match GuestState::for_run(&self.engine, &guest.0, request, live) {
+            let share = live.host.share();
+            let first_turn = tokio::select! {
+                biased;
+                turn = Gate::pass(share.first_slices.as_ref()) => turn,
+                why = live.must_stop() => return live.stopped(why),
+            };
+            let totals = Totals {
+                tenant: (share.clone(), request.tenant.settings.quotas.memory),
+                node: self.memory.clone(),
+            };
+            if totals.are_crowded() {
+                drop(first_turn);
+                tokio::time::sleep(POOL_RETRY).await;
+                continue;
+            }
+            let mut store = match GuestState::for_run(self, &guest.0, request, live, totals) {
                 Ok(store) => store,
                 Err(error) => {
                     return RunReport::new(Outcome::Failed, Some(format!("{error:#}")), live.now());
@@ -34,7 +51,7 @@ impl Sandbox {
             // Neither fuel nor epochs wake a guest that sleeps, so stopping is dropping its future.
             let ending = tokio::select! {
                 biased;
-                ending = self.slicer.in_slices(enter(&guest.0, &mut store)) => ending,
+                ending = self.slicer.in_slices(Some((first_turn, &share.later_slices)), enter(&guest.0, &mut store)) => ending,
                 why = live.must_stop() => Some(Ending::Stopped(why)),
                 () = sleep(request) => Some(Ending::TimedOut),
             };
@@ -56,7 +73,7 @@ impl Sandbox {
 
 /// An `async fn` makes no timer until it is polled, and most runs end before that.
 async fn sleep(request: &RunRequest) {
-    tokio::time::sleep(request.job.spec.limits.timeout.duration()).await;
+    tokio::time::sleep(request.limits().timeout.duration()).await;
 }
 
 /// `None` if the instance pool has no room.

@@ -9,10 +9,12 @@ use std::{
         Arc,
         atomic::{AtomicUsize, Ordering},
     },
+    task::Poll,
     thread::{self, Thread},
     time::Duration,
 };
 
+use tokio::sync::{Semaphore, SemaphorePermit};
 use wasmtime::{Engine, Store, UpdateDeadline};
 
 const SLICE: Duration = Duration::from_millis(1);
@@ -48,17 +50,60 @@ impl Slicer {
         });
     }
 
-    pub(crate) async fn in_slices<T>(&self, guest: impl Future<Output = T>) -> T {
-        let mut guest = pin!(guest);
-        poll_fn(|context| {
-            if self.computing.fetch_add(1, Ordering::SeqCst) == 0 {
-                self.ticker.unpark();
+    /// `turns` is the turn for the first slice, and the gate to pass for each later one.
+    pub(crate) async fn in_slices<T>(
+        &self,
+        turns: Option<(Turn<'_>, &Gate)>,
+        guest: impl Future<Output = T>,
+    ) -> T {
+        let (mut guest, (turn, gate)) = (pin!(guest), turns.unzip());
+        let mut turn = turn.flatten();
+        loop {
+            let slice = poll_fn(|context| {
+                if self.computing.fetch_add(1, Ordering::SeqCst) == 0 {
+                    self.ticker.unpark();
+                }
+                let poll = guest.as_mut().poll(context);
+                self.computing.fetch_sub(1, Ordering::SeqCst);
+                Poll::Ready(poll)
+            });
+            if let Poll::Ready(ending) = slice.await {
+                return ending;
             }
-            let poll = guest.as_mut().poll(context);
-            self.computing.fetch_sub(1, Ordering::SeqCst);
-            poll
-        })
-        .await
+            drop(turn);
+            // Until whatever the guest waits for wakes this task.
+            let mut is_woken = false;
+            poll_fn(|_| {
+                if std::mem::replace(&mut is_woken, true) { Poll::Ready(()) } else { Poll::Pending }
+            })
+            .await;
+            turn = Gate::pass(gate).await;
+        }
+    }
+}
+
+/// Lets only so many of a tenant's guests queue for a processor. The runtime takes its queue in
+/// order, so tenants then take turns, however many guests each has.
+pub(crate) struct Gate {
+    turns: Semaphore,
+    width: usize,
+}
+
+pub(crate) type Turn<'a> = Option<SemaphorePermit<'a>>;
+
+impl Gate {
+    pub(crate) fn new(width: usize) -> Self {
+        Self { turns: Semaphore::new(width), width }
+    }
+
+    pub(crate) async fn pass(gate: Option<&Self>) -> Turn<'_> {
+        let Self { turns, width } = gate?;
+        let turn = turns.acquire().await.ok();
+        // A task that another has woken would run next, and the tenant would keep the processor.
+        if turns.available_permits() + 1 < *width || *width == 1 {
+            tokio::task::yield_now().await;
+        }
+        turn
     }
 }
 

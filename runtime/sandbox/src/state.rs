@@ -7,7 +7,11 @@ use wasmtime::{Engine, Store};
 use wasmtime_wasi::{WasiCtxBuilder, WasiCtxView, WasiView, p1::WasiP1Ctx};
 
 use crate::{
-    capability::Http, log::LogSink, memory::MemoryMeter, slices::Slicer, stdio::Output,
+    capability::{Http, Reach},
+    log::LogSink,
+    memory::{MemoryMeter, Totals},
+    slices::Slicer,
+    stdio::Output,
     task::RunTask,
 };
 
@@ -25,7 +29,23 @@ pub struct GuestState<Task = RunTask> {
     pub(crate) wasi: WasiP1Ctx,
     pub(crate) http: Http,
     pub(crate) memory: MemoryMeter,
+    pub(crate) limits: Limits,
+    pub(crate) ceilings: Option<Limits>,
     pub(crate) trap_explanation: Option<String>,
+}
+
+/// What an instance may use. A plugin is the operator's own, and has only its limits.
+pub(crate) struct Confines {
+    pub(crate) limits: Limits,
+    pub(crate) ceilings: Option<Limits>,
+    pub(crate) totals: Option<Totals>,
+    pub(crate) reach: Option<Reach>,
+}
+
+impl Confines {
+    pub(crate) fn of_a_plugin(limits: Limits) -> Self {
+        Self { limits, ceilings: None, totals: None, reach: None }
+    }
 }
 
 /// WASI with no files and no network, whose output goes to `log`.
@@ -46,12 +66,14 @@ impl<Task> GuestState<Task> {
         task: Task,
         mut wasi: WasiCtxBuilder,
         log: Arc<dyn LogSink>,
-        limits: Limits,
+        Confines { limits, ceilings, totals, reach }: Confines,
     ) -> wasmtime::Result<Store<Self>> {
         let mut wasi = wasi.build_p1();
         wasi.ctx().table.set_max_capacity(MAX_RESOURCES);
-        let (http, memory) = (Http::new(log.clone()), MemoryMeter::new(limits.memory));
-        let state = Self { task, log, wasi, http, memory, trap_explanation: None };
+        let (http, memory) =
+            (Http::new(log.clone(), reach), MemoryMeter::new(limits.memory, totals));
+        let state =
+            Self { task, log, wasi, http, memory, limits, ceilings, trap_explanation: None };
         let mut store = Store::new(engine, state);
         store.limiter(|state| &mut state.memory);
         store.set_fuel(limits.fuel.0)?;

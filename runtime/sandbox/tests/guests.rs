@@ -5,10 +5,10 @@ use std::sync::{Arc, LazyLock};
 
 use serde_json::json;
 use tickcell_model::*;
-use tickcell_sandbox::{Guest, LiveRun, RunHost, Sandbox, SchedulerCalls};
+use tickcell_sandbox::{Guest, Keep, LiveRun, RunHost, Sandbox, SchedulerCalls, Setup, Share};
 
 /// Guests wait for a free instance, because the tests are more than its slots.
-static SANDBOX: LazyLock<Sandbox> = LazyLock::new(|| Sandbox::new(4, None).unwrap());
+static SANDBOX: LazyLock<Sandbox> = LazyLock::new(|| Sandbox::new(Setup::new(4)).unwrap());
 static PROBE: LazyLock<Guest> = LazyLock::new(|| checked_in("probe"));
 static COMMANDS: LazyLock<[Guest; 2]> =
     LazyLock::new(|| ["command-p1", "command-p2"].map(checked_in));
@@ -17,17 +17,26 @@ const SPIN: &str = "(module (func (export \"_start\") (loop (br 0))))";
 
 fn checked_in(name: &str) -> Guest {
     let path = format!("{}/../../tests/guests/{name}.wasm", env!("CARGO_MANIFEST_DIR"));
-    SANDBOX.load(&std::fs::read(path).unwrap()).unwrap()
+    SANDBOX.load(&std::fs::read(path).unwrap(), Keep::No).unwrap()
 }
 
 fn wat(text: &str) -> Guest {
-    SANDBOX.load(&wat::parse_str(text).unwrap()).unwrap()
+    SANDBOX.load(&wat::parse_str(text).unwrap(), Keep::No).unwrap()
 }
 
 struct Host;
 
 #[async_trait::async_trait]
 impl RunHost for Host {
+    fn share(&self) -> &Arc<Share> {
+        static SHARE: LazyLock<Arc<Share>> = LazyLock::new(|| Arc::new(Sandbox::new_share(false)));
+        &SHARE
+    }
+
+    fn open(&self, secret: &Secret) -> Option<String> {
+        String::from_utf8(secret.sealed.clone()).ok()
+    }
+
     fn tenant(&self) -> &Name {
         static TENANT: Name = Name::DEFAULT_TENANT;
         &TENANT
@@ -64,6 +73,8 @@ fn request(lines: &str) -> RunRequest {
         id: RunId(6),
         data: spec.data.clone(),
         context: JobDataMap::default(),
+        tenant: Arc::new(TenantDef::new(Name::DEFAULT_TENANT, Timestamp::MIN)),
+        secrets: Vec::new(),
         job: Arc::new(Job { key, source: "test".into(), spec }),
         firing: Arc::new(firing),
     }
@@ -316,7 +327,7 @@ async fn a_full_pool_delays_a_run_and_never_fails_it() {
 fn what_cannot_run_is_refused_when_it_is_loaded() {
     let binary = |text| wat::parse_str(text).unwrap();
     for (code, expected) in [
-        (SPIN.as_bytes().to_vec(), "not a Wasm binary"),
+        (SPIN.as_bytes().to_vec(), "text format"),
         (Vec::new(), "not a Wasm binary"),
         (binary(SPIN)[..20].to_vec(), "damaged"),
         (binary(r#"(module (import "env" "a" (func)) (import "env" "b" (func)))"#), "env.a, env.b"),
@@ -325,7 +336,7 @@ fn what_cannot_run_is_refused_when_it_is_loaded() {
         (binary("(module (func (export \"main\")))"), "_start"),
         (binary("(component)"), "wasi:cli/run"),
     ] {
-        let error = SANDBOX.load(&code).err().unwrap().to_string();
+        let error = SANDBOX.load(&code, Keep::Yes).err().unwrap().to_string();
         assert!(error.contains(expected), "{error}");
     }
 }
@@ -333,11 +344,13 @@ fn what_cannot_run_is_refused_when_it_is_loaded() {
 #[test]
 fn compiled_code_is_kept_on_disk_and_made_again_if_it_is_damaged() {
     let folder = tempfile::tempdir().unwrap();
-    let sandbox = || Sandbox::new(1, Some(folder.path().into())).unwrap();
+    let sandbox = || {
+        Sandbox::new(Setup { cache_folder: Some(folder.path().into()), ..Setup::new(1) }).unwrap()
+    };
     let code = wat::parse_str(SPIN).unwrap();
     let is_cached = || sandbox().load_cached(CodeHash::of(&code)).is_some();
     assert!(!is_cached());
-    sandbox().load(&code).unwrap();
+    sandbox().load(&code, Keep::Yes).unwrap();
     assert!(is_cached());
 
     let path = folder.path().read_dir().unwrap().next().unwrap().unwrap().path();
@@ -345,6 +358,6 @@ fn compiled_code_is_kept_on_disk_and_made_again_if_it_is_damaged() {
     bytes[4100] ^= 1;
     std::fs::write(&path, bytes).unwrap();
     assert!(!is_cached());
-    sandbox().load(&code).unwrap();
+    sandbox().load(&code, Keep::Yes).unwrap();
     assert!(is_cached());
 }

@@ -4,6 +4,7 @@
 //! trigger skip times that have not really come yet, so the skipped stretches are remembered, and
 //! open again when the clock steps back. Times that fired never do.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Origin, Rule, Schedule, Timestamp, timestamp::micros};
@@ -12,7 +13,7 @@ use crate::{Origin, Rule, Schedule, Timestamp, timestamp::micros};
 const REMEMBERED_STRETCHES: usize = 4;
 
 /// What a trigger does about a time that is later than its threshold.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Misfire {
     /// Fires once, for the latest time that has passed, and keeps the schedule's rhythm.
@@ -36,7 +37,7 @@ pub struct Stretch {
 }
 
 /// Consecutive times that did not fire.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Skipped {
     pub first: Timestamp,
     pub last: Timestamp,

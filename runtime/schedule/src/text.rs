@@ -2,8 +2,8 @@
 
 use std::{fmt, marker::PhantomData, str::FromStr};
 
-/// Implements `Serialize` and `Deserialize` through `Display` and `FromStr`. The second argument
-/// tells someone who wrote another type of value what was expected.
+/// Implements `Serialize`, `Deserialize` and a schema through `Display` and `FromStr`. The second
+/// argument tells someone who wrote another type of value what was expected.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! serde_as_text {
@@ -11,6 +11,16 @@ macro_rules! serde_as_text {
         impl ::serde::Serialize for $type {
             fn serialize<S: ::serde::Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
                 output.collect_str(self)
+            }
+        }
+
+        impl ::schemars::JsonSchema for $type {
+            fn schema_name() -> ::std::borrow::Cow<'static, str> {
+                stringify!($type).into()
+            }
+
+            fn json_schema(_: &mut ::schemars::SchemaGenerator) -> ::schemars::Schema {
+                ::schemars::json_schema!({ "type": "string", "description": $expected })
             }
         }
 

@@ -4,6 +4,7 @@ use std::{fmt, str::FromStr};
 
 use chrono::{DateTime, NaiveDateTime, Utc};
 use jiff::tz::{Offset, TimeZone};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Timestamp;
@@ -16,7 +17,7 @@ const LONGEST_SHIFT: i64 = 26 * 3600;
 pub struct Zone(TimeZone);
 
 /// What becomes of a wall-clock time that the clocks jump over.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum DstGap {
     /// It moves forward by the gap's length.

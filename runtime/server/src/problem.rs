@@ -3,7 +3,9 @@ use axum::{
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
-use tickcell_model::{Problems, Refusal, api::ProblemDocument};
+use tickcell_model::{Problems, Refusal, api::ProblemDocument, shorten};
+
+pub(crate) const MEDIA_TYPE: &str = "application/problem+json";
 
 pub(crate) struct HttpError {
     status: StatusCode,
@@ -15,6 +17,10 @@ impl HttpError {
     pub(crate) fn new(status: StatusCode, detail: impl ToString) -> Self {
         Self { status, detail: detail.to_string(), errors: Problems::default() }
     }
+
+    pub(crate) fn bad_request(detail: impl ToString) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, shorten(&detail.to_string(), 2000))
+    }
 }
 
 impl From<Refusal> for HttpError {
@@ -22,6 +28,7 @@ impl From<Refusal> for HttpError {
         let detail = refusal.to_string();
         match refusal {
             Refusal::NotFound(_) => Self::new(StatusCode::NOT_FOUND, detail),
+            Refusal::Denied(_) => Self::new(StatusCode::FORBIDDEN, detail),
             Refusal::Conflict(_) => Self::new(StatusCode::CONFLICT, detail),
             Refusal::Unavailable(_) => Self::new(StatusCode::SERVICE_UNAVAILABLE, detail),
             Refusal::Invalid(errors) => {
@@ -36,7 +43,11 @@ impl IntoResponse for HttpError {
         let Self { status, detail, errors } = self;
         let title = status.canonical_reason().unwrap_or_default().into();
         let document = ProblemDocument { title, status: status.as_u16(), detail, errors };
-        (status, [(header::CONTENT_TYPE, "application/problem+json")], Json(document))
-            .into_response()
+        let advice = match status {
+            StatusCode::UNAUTHORIZED => Some([(header::WWW_AUTHENTICATE, "Bearer")]),
+            StatusCode::TOO_MANY_REQUESTS => Some([(header::RETRY_AFTER, "1")]),
+            _ => None,
+        };
+        (status, advice, [(header::CONTENT_TYPE, MEDIA_TYPE)], Json(document)).into_response()
     }
 }

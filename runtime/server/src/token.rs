@@ -1,22 +1,8 @@
-use std::{
-    fs,
-    io::{self, Write},
-    path::Path,
-    str::FromStr,
-    sync::Arc,
-};
+use std::{io, str::FromStr};
 
-use axum::{
-    extract::{Request, State},
-    http::{StatusCode, header},
-    middleware::Next,
-    response::{IntoResponse, Response},
-};
 use subtle::ConstantTimeEq;
 
-use crate::problem::HttpError;
-
-/// A bearer token. It has no `Debug` or `Display`, so that it cannot slip into a log.
+/// One of the operator's tokens. It has no `Debug` or `Display`, so that it cannot slip into a log.
 #[derive(Clone)]
 pub struct Token(String);
 
@@ -27,19 +13,12 @@ impl Token {
         Ok(Self(hex::encode(random)))
     }
 
-    /// The token in a file, which is first written, for its owner's eyes only, if there is none.
-    pub fn in_file(path: &Path) -> io::Result<Self> {
-        if !path.try_exists()? {
-            let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-            writeln!(file, "{}", Self::generate()?.0)?;
-            file.as_file().sync_all()?;
-            file.persist_noclobber(path)?;
-        }
-        fs::read_to_string(path)?.parse().map_err(io::Error::other)
-    }
-
     pub fn expose(&self) -> &str {
         &self.0
+    }
+
+    pub(crate) fn is(&self, given: &str) -> bool {
+        self.0.as_bytes().ct_eq(given.as_bytes()).into()
     }
 }
 
@@ -53,26 +32,4 @@ impl FromStr for Token {
         }
         Ok(Self(text.into()))
     }
-}
-
-pub(crate) async fn require(
-    State(tokens): State<Arc<[Token]>>,
-    request: Request,
-    next: Next,
-) -> Response {
-    let credentials = request.headers().get(header::AUTHORIZATION).and_then(|value| {
-        let (scheme, token) = value.to_str().ok()?.split_once(' ')?;
-        scheme.eq_ignore_ascii_case("bearer").then(|| token.trim().as_bytes())
-    });
-    let why = match credentials {
-        Some(given) if tokens.iter().any(|token| token.0.as_bytes().ct_eq(given).into()) => {
-            return next.run(request).await;
-        }
-        Some(_) => {
-            "the token is not valid; the operator's is in operator.token, in the data folder"
-        }
-        None => "this needs a token; send the header \"Authorization: Bearer TOKEN\"",
-    };
-    let challenge = [(header::WWW_AUTHENTICATE, "Bearer")];
-    (challenge, HttpError::new(StatusCode::UNAUTHORIZED, why)).into_response()
 }

@@ -12,16 +12,25 @@ pub enum Table {
     /// All that a firing changes.
     State,
     Runs,
-    /// An index of `Runs` by job.
+    /// An index of `Runs` by job, with what trimming needs to know of each.
     JobRuns,
     Logs,
-    /// Wasm binaries by hash.
+    /// Wasm binaries by hash, in chunks.
     Code,
+    /// Usage by the hour, and the audit trail.
+    Ledger,
 }
 
 impl Table {
-    pub const ALL: [Self; 6] =
-        [Self::Definitions, Self::State, Self::Runs, Self::JobRuns, Self::Logs, Self::Code];
+    pub const ALL: [Self; 7] = [
+        Self::Definitions,
+        Self::State,
+        Self::Runs,
+        Self::JobRuns,
+        Self::Logs,
+        Self::Code,
+        Self::Ledger,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -31,6 +40,7 @@ impl Table {
             Self::JobRuns => "job_runs",
             Self::Logs => "logs",
             Self::Code => "code",
+            Self::Ledger => "ledger",
         }
     }
 }

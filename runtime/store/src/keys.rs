@@ -3,9 +3,11 @@
 
 use std::ops::Range;
 
-use tickcell_model::{CodeHash, FiringId, Key, ModuleVersion, Name, RunId};
+use tickcell_model::{CodeHash, FiringId, Key, ModuleVersion, Name, RunId, Timestamp};
 
 pub(crate) const FORMAT: &[u8] = b"\0format";
+/// Comes before each tenant's name, in the one row that lists it.
+pub(crate) const TENANTS: &[u8] = b"\0tenant\0";
 
 // What a row of `Definitions` or `State` is. They load in this order, each after what it needs.
 pub(crate) const MODULE: u8 = 1;
@@ -17,6 +19,14 @@ pub(crate) const CALENDAR: u8 = 6;
 pub(crate) const RETIRED: u8 = 7;
 pub(crate) const CONTEXT: u8 = 8;
 pub(crate) const PAUSED_GROUPS: u8 = 9;
+pub(crate) const CODE: u8 = 10;
+pub(crate) const TOKEN: u8 = 11;
+pub(crate) const SECRET: u8 = 12;
+pub(crate) const KEYED_FIRING: u8 = 13;
+
+// What a row of `Ledger` is.
+pub(crate) const USAGE: u8 = 14;
+pub(crate) const AUDIT: u8 = 15;
 
 /// Follows a job's key, so that its data is next to its state.
 pub(crate) const DATA_SUFFIX: &[u8] = b"\0data";
@@ -54,11 +64,11 @@ impl Keys<'_> {
     }
 
     pub(crate) fn calendar(self, name: &Name) -> Vec<u8> {
-        self.of(&[&[CALENDAR], name.as_str().as_bytes()])
+        self.named(CALENDAR, name.as_str())
     }
 
     pub(crate) fn retired(self, job: &Key) -> Vec<u8> {
-        self.of(&[&[RETIRED], job.as_str().as_bytes()])
+        self.named(RETIRED, job.as_str())
     }
 
     /// For a kind of row of which a tenant has one.
@@ -75,8 +85,25 @@ impl Keys<'_> {
         self.of(&[job.as_str().as_bytes(), &[0], &id.0.to_be_bytes()])
     }
 
-    pub(crate) fn code(self, hash: CodeHash) -> Vec<u8> {
-        self.of(&[&hash.0])
+    pub(crate) fn chunk(self, hash: CodeHash, index: u32) -> Vec<u8> {
+        self.of(&[&hash.0, &index.to_be_bytes()])
+    }
+
+    pub(crate) fn tenant(self) -> Vec<u8> {
+        [TENANTS, self.0.as_str().as_bytes()].concat()
+    }
+
+    pub(crate) fn named(self, kind: u8, name: impl AsRef<[u8]>) -> Vec<u8> {
+        self.of(&[&[kind], name.as_ref()])
+    }
+
+    pub(crate) fn usage(self, hour: Timestamp, number: u64) -> Vec<u8> {
+        let since_the_first = hour.micros().abs_diff(Timestamp::MIN.micros());
+        self.of(&[&[USAGE], &since_the_first.to_be_bytes(), &number.to_be_bytes()])
+    }
+
+    pub(crate) fn audit(self, number: u64) -> Vec<u8> {
+        self.named(AUDIT, number.to_be_bytes())
     }
 
     fn of(self, parts: &[&[u8]]) -> Vec<u8> {

@@ -7,15 +7,18 @@ mod backend;
 mod batch;
 mod history;
 mod keys;
+mod ledger;
 mod load;
 mod record;
 mod redb_backend;
+mod trim;
 
 use std::path::{Path, PathBuf};
 
 pub use backend::{Backend, Direction, Table, Visit, Write};
 pub use batch::Batch;
 pub use redb_backend::Redb;
+pub use trim::Commit;
 
 /// Raised with any change to the keys or the records.
 const FORMAT_VERSION: u32 = 1;

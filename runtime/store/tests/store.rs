@@ -106,7 +106,7 @@ fn tenant_state() -> Vec<Change> {
         Change::JobData(key, spec.data),
         Change::TriggerState { key: trigger, progress, paused: Some(time(4)) },
         Change::Firing(Arc::new(firing("a"))),
-        Change::Tally(Tally { last_run: RunId(9), last_firing: FiringId(7), runs }),
+        Change::Tally(Tally { last_run: RunId(9), last_firing: FiringId(7), last_audit: 3, runs }),
     ]
 }
 
@@ -166,7 +166,14 @@ fn a_run_and_its_log_read_back_whole() {
         ..run(1, "a", Outcome::TimedOut)
     };
     let log = vec![LogLine { number: 4, at: time(1), level: Level::Warn, text: "é".into() }];
-    commit(&store, "acme", &[Change::Run(Arc::new(run.clone())), Change::Log(run.id, log.clone())]);
+    commit(
+        &store,
+        "acme",
+        &[
+            Change::Run(Arc::new(run.clone())),
+            Change::Log(Arc::new(run.clone()), log.clone().into()),
+        ],
+    );
     assert_eq!(store.log(&name("acme"), run.id).unwrap(), log);
     assert_eq!(store.run(&name("acme"), run.id).unwrap(), Some(run));
 }
@@ -201,12 +208,13 @@ fn history_pages_newest_first_through_any_filter() {
 fn a_tenant_reads_nothing_of_one_whose_name_begins_the_same() {
     let store = Store::in_memory().unwrap();
     let hash = CodeHash::of(b"m");
-    let rest = [Change::Code(hash, "m".into()), Change::Run(Arc::new(run(1, "a", Outcome::Lost)))];
+    let rest =
+        [Change::CodeChunk(hash, 0, "m".into()), Change::Run(Arc::new(run(1, "a", Outcome::Lost)))];
     commit(&store, "acme", &[&*tenant_state(), &rest].concat());
-    assert!(store.has_code(&name("acme"), hash).unwrap());
+    assert!(store.code(&name("acme"), hash).unwrap().is_some());
     for other in ["acm", "acme2"] {
         assert_eq!(load(&store, other), []);
-        assert!(!store.has_code(&name(other), hash).unwrap());
+        assert!(store.code(&name(other), hash).unwrap().is_none());
         assert_eq!(store.runs(&name(other), &RunQuery::default()).unwrap().items, []);
     }
 }

@@ -2,6 +2,7 @@
 
 mod calendar;
 mod data;
+mod grants;
 mod module;
 mod prune;
 mod succession;
@@ -105,6 +106,7 @@ impl Plan {
         planner.prune_calendars(&declarations);
         planner.follow_changed_calendars(&declarations);
         planner.check_chains(&declarations);
+        planner.check_quotas();
         planner.problems.or(planner.plan)
     }
 
@@ -180,6 +182,8 @@ impl Planner<'_> {
         if let Err(message) = self.check_module(&spec.module) {
             self.problems.add(path.join("module"), message);
         }
+
+        self.check_grants(spec, path);
 
         let old = self.state.jobs.get(key);
         let stored = Stored::compare(old.map(|old| (&old.job.source, &old.job.spec)), spec);

@@ -16,7 +16,8 @@ impl Planner<'_> {
         let Some(&hash) = files.get(path) else { return };
         let stored = || self.state.modules.get(name).cloned().unwrap_or_default();
         let versions = self.modules.entry(name.clone()).or_insert_with(stored);
-        let known = versions.iter().find(|(_, known)| **known == hash).map(|(&version, _)| version);
+        let known =
+            versions.iter().rfind(|(_, known)| **known == hash).map(|(&version, _)| version);
         let version =
             known.unwrap_or_else(|| versions.keys().next_back().map_or(1, |last| last + 1));
         let pinned = ModuleVersion { name: name.clone(), version, hash };

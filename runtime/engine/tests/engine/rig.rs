@@ -107,6 +107,7 @@ impl Rig {
         self.stored.extend(output.changes);
         for effect in output.effects {
             match effect {
+                Effect::CodeRemoved(_) => {}
                 Effect::Start(request) => {
                     assert!(
                         request.firing.scheduled_at <= self.now

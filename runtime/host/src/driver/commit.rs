@@ -1,20 +1,22 @@
 //! Committing a round, and getting over a commit that fails.
 
-use std::time::{Duration, Instant};
+use std::{
+    sync::atomic::Ordering,
+    time::{Duration, Instant},
+};
 
-use tickcell_engine::{Engine, Fate};
-use tickcell_model::{EventKind, Stop};
-use tickcell_store::{Batch, StoreError};
+use tickcell_engine::Fate;
+use tickcell_model::{Change, EventKind, Name, Stop, TenantDef, TenantState};
+use tickcell_store::StoreError;
 
-use super::Driver;
+use super::{Driver, Seat};
+use crate::resident::Resident;
 
 const RETRY_INTERVAL: Duration = Duration::from_secs(1);
 
 impl Driver {
     pub(super) fn commit(&mut self) {
-        if self.retry_at.is_none()
-            && let Err(error) = self.try_commit()
-        {
+        if let Err(error) = self.try_commit() {
             tracing::error!("{error}; nothing fires until it works again");
             let message = "the store has failed, and nothing fires until it works again";
             self.shared.announce(EventKind::SchedulerError, Some(message));
@@ -24,7 +26,8 @@ impl Driver {
 
     /// After a failure, memory is ahead of the disk by an unknown amount, so it is loaded afresh.
     pub(super) fn retry_store(&mut self) {
-        if self.retry_at.is_none_or(|time| Instant::now() < time) {
+        let is_due = self.retry_at.is_some_and(|time| time <= Instant::now());
+        if !is_due || self.seats.values().any(|seat| seat.tenancy.is_none()) {
             return;
         }
         self.retry_at = None;
@@ -36,52 +39,98 @@ impl Driver {
 
     /// `unknown_run` is the fate of a run that the store has as running, and this driver has not.
     pub(super) fn load(&mut self, unknown_run: Fate) -> Result<(), StoreError> {
-        for (tenant, tenancy) in &mut self.tenancies {
-            tenancy.engine = Engine::default();
-            self.shared.store.load(tenant, |change| tenancy.engine.replay(&change))?;
-            let now = self.shared.clock.now();
-            let fate = |run| self.shared.live.get(tenant, run).map_or(unknown_run, |_| Fate::Alive);
-            tenancy.engine.set_heard(self.shared.listeners.is_heard());
-            tenancy.engine.recover(now, fate);
-            for ended in self.reports.iter().filter(|ended| ended.tenant == *tenant) {
-                tenancy.finish(ended, now);
+        let (shared, mut tenants) = (self.shared.clone(), self.shared.store.tenants()?);
+        if !tenants.iter().any(TenantDef::is_the_operators) {
+            let tenant = TenantDef::new(Name::DEFAULT_TENANT, shared.clock.now());
+            self.batch.add(&tenant.name, &Change::Tenant(tenant.clone().into()));
+            tenants.push(tenant);
+        }
+        self.seats.retain(|name, _| tenants.iter().any(|tenant| tenant.name == *name));
+        for tenant in tenants {
+            let new_seat = || Seat::new(&shared, Resident::new(tenant.clone()));
+            let seat = self.seats.entry(tenant.name.clone()).or_insert_with(new_seat);
+            let tenancy = seat.tenancy.insert(Box::default());
+            let (engine, resident) = (&mut tenancy.engine, &seat.resident);
+            engine.replay(&Change::Tenant(tenant.clone().into()));
+            if tenant.state != TenantState::Deleting {
+                shared.store.load(&tenant.name, |change| engine.replay(&change))?;
+                engine.set_heard(shared.listeners.is_heard());
+                engine.recover(shared.clock.now(), |run| {
+                    resident.live_run(run).map_or(unknown_run, |_| Fate::Alive)
+                });
             }
+            (tenancy.has_new_account, seat.handed_in) = (true, 0);
+            seat.hand_in_reports(shared.clock.now());
         }
         // Their jobs were deleted by the commit that was thought to have failed.
-        self.stop_runs(Stop::Abandon, |tenant, run| {
-            self.tenancies.get(tenant).is_none_or(|tenancy| tenancy.engine.live_run(run).is_none())
-        });
-        self.try_commit()
+        for seat in self.seats.values() {
+            self.stop_runs(seat, Stop::Abandon, |run| {
+                seat.engine().is_none_or(|engine| engine.live(run).is_err())
+            });
+        }
+        self.try_commit()?;
+        self.publish_tenants();
+        Ok(())
     }
 
     fn try_commit(&mut self) -> Result<(), StoreError> {
-        let mut batch = Batch::default();
-        let mut effects = Vec::new();
-        for (tenant, tenancy) in &mut self.tenancies {
-            let output = tenancy.engine.take_output();
-            for change in tenancy.other_changes.drain(..).chain(output.changes) {
-                batch.add(tenant, &change);
+        let mut batch = std::mem::take(&mut self.batch);
+        let mut have_tenants_changed = !batch.is_empty();
+        let mut sizes = Vec::with_capacity(self.seats.len());
+        for (name, Seat { tenancy, resident, .. }) in &mut self.seats {
+            let own = tenancy.as_mut().map(|tenancy| {
+                tenancy.gather(name);
+                std::mem::take(&mut tenancy.batch)
+            });
+            let own = own.unwrap_or_default();
+            sizes.push(own.size());
+            if own.history_size() > 0 {
+                resident.history_bytes.fetch_add(own.history_size() as u64, Ordering::Relaxed);
+                if resident.has_too_much_history() {
+                    self.shared.needs_trimming.notify_one();
+                }
             }
-            effects.extend(output.effects.into_iter().map(|effect| (tenant.clone(), effect)));
+            batch.append(own);
         }
         if !batch.is_empty() {
             self.shared.store.commit(batch)?;
         }
-        self.shared.live.remove_all(self.reports.drain(..));
-        for (tenant, effect) in effects {
-            self.dispatch(tenant, effect);
+
+        let mut effects = Vec::new();
+        for (seat, size) in self.seats.values_mut().zip(sizes) {
+            seat.end_round(size);
+            for ended in seat.reports.drain(..std::mem::take(&mut seat.handed_in)) {
+                seat.resident.live.lock().remove(&ended.run);
+            }
+            let Some(tenancy) = &mut seat.tenancy else { continue };
+            if std::mem::take(&mut tenancy.has_new_account) {
+                *seat.resident.account.write() = tenancy.engine.account().clone();
+                have_tenants_changed = true;
+            }
+            if !tenancy.effects.is_empty() {
+                effects.push((seat.resident.name.clone(), std::mem::take(&mut tenancy.effects)));
+            }
+        }
+        if have_tenants_changed {
+            self.publish_tenants();
+        }
+        // So that one tenant's burst is not ahead of another's only run.
+        effects.sort_by_key(|(_, effects)| effects.len());
+        for (tenant, effects) in effects {
+            effects.into_iter().for_each(|effect| self.dispatch(&tenant, effect));
         }
         self.replies.drain(..).for_each(|reply| reply());
         Ok(())
     }
 
     /// Tells everyone who waits that the outcome is unknown.
-    fn give_up_round(&mut self) {
+    pub(super) fn give_up_round(&mut self) {
         self.retry_at = Some(Instant::now() + RETRY_INTERVAL);
+        self.batch = Default::default();
         self.replies.clear();
-        for tenancy in self.tenancies.values_mut() {
-            tenancy.waiters.clear();
-            tenancy.other_changes.clear();
+        for seat in self.seats.values_mut() {
+            seat.commands.clear();
+            seat.tenancy.iter_mut().for_each(|tenancy| tenancy.waiters.clear());
         }
     }
 }

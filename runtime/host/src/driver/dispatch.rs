@@ -1,98 +1,90 @@
 //! Carrying out effects, once their changes are on disk.
 
-use std::{collections::HashMap, panic::AssertUnwindSafe, sync::Arc};
+use std::{panic::AssertUnwindSafe, sync::Arc};
 
 use futures_util::FutureExt;
-use parking_lot::Mutex;
 use tickcell_engine::Effect;
 use tickcell_model::{
-    Event, EventKind, LogLine, Name, Outcome, Run, RunId, RunReport, RunRequest, Stop, printable,
+    CodeHash, Event, EventKind, Name, Outcome, Run, RunId, RunReport, RunRequest, Stop, printable,
 };
 use tickcell_sandbox::LiveRun;
 
-use super::Driver;
-use crate::{executor::Executor, mailbox::Input, scheduler::Shared};
-
-pub(crate) struct Ended {
-    pub(super) tenant: Name,
-    pub(super) run: RunId,
-    pub(super) report: RunReport,
-    pub(super) log: Vec<LogLine>,
-}
-
-/// Every run from its start until its outcome and its log are stored.
-#[derive(Default)]
-pub(crate) struct LiveRuns(Mutex<HashMap<(Name, RunId), Arc<LiveRun>>>);
-
-impl LiveRuns {
-    pub(crate) fn get(&self, tenant: &Name, run: RunId) -> Option<Arc<LiveRun>> {
-        self.0.lock().get(&(tenant.clone(), run)).cloned()
-    }
-
-    pub(super) fn remove_all(&self, stored: impl Iterator<Item = Ended>) {
-        let mut live = self.0.lock();
-        for Ended { tenant, run, .. } in stored {
-            live.remove(&(tenant, run));
-        }
-    }
-}
+use super::{Driver, Ended, Seat};
+use crate::{executor::Executor, mailbox::Input, resident::Resident, scheduler::Shared};
 
 impl Driver {
-    pub(super) fn dispatch(&mut self, tenant: Name, effect: Effect) {
-        let Some(tenancy) = self.tenancies.get_mut(&tenant) else { return };
+    pub(super) fn dispatch(&mut self, tenant: &Name, effect: Effect) {
+        let Some(seat) = self.seats.get_mut(tenant) else { return };
         match effect {
             Effect::Start(request) => {
-                let live = Arc::new(LiveRun::new(tenancy.run_host.clone()));
-                self.shared.live.0.lock().insert((tenant.clone(), request.id), live.clone());
-                self.running += 1;
-                self.guests.spawn(execute(self.shared.clone(), tenant, request, live));
+                let live = Arc::new(LiveRun::new(seat.run_host.clone()));
+                seat.resident.live.lock().insert(request.id, live.clone());
+                (seat.running, self.running) = (seat.running + 1, self.running + 1);
+                self.guests.spawn(execute(
+                    self.shared.clone(),
+                    seat.resident.clone(),
+                    request,
+                    live,
+                ));
             }
             Effect::Stop(run, why) => {
-                if let Some(live) = self.shared.live.get(&tenant, run) {
+                if let Some(live) = seat.resident.live_run(run) {
                     self.shared.local.stop(&live, why);
                 }
             }
             Effect::Ended(run) => {
-                warn_of_failure(&tenant, &run);
-                if let Some(waiter) = tenancy.waiters.remove(&run.firing) {
-                    waiter.send(run).ok();
-                }
+                warn_of_failure(tenant, &run);
+                let waiters =
+                    seat.tenancy.as_mut().and_then(|tenancy| tenancy.waiters.remove(&run.firing));
+                waiters.into_iter().flatten().for_each(|waiter| drop(waiter.send(run.clone())));
             }
             Effect::Publish(event) => {
-                self.shared.listeners.publish(Event { tenant: Some(tenant), ..*event });
+                self.shared.listeners.publish(Event { tenant: Some(tenant.clone()), ..*event });
             }
+            Effect::CodeRemoved(hash) => self.forget_unless_shared(hash),
         }
     }
 
-    pub(super) fn stop_runs(&self, why: Stop, which: impl Fn(&Name, RunId) -> bool) {
-        for ((tenant, run), live) in self.shared.live.0.lock().iter() {
-            if which(tenant, *run) {
-                self.shared.local.stop(live, why);
-            }
+    pub(super) fn stop_runs(&self, seat: &Seat, why: Stop, which: impl Fn(RunId) -> bool) {
+        for (_, live) in seat.resident.live.lock().iter().filter(|(run, _)| which(**run)) {
+            self.shared.local.stop(live, why);
+        }
+    }
+
+    /// If a tenancy that is lent out has the same code, it only has to be compiled again.
+    fn forget_unless_shared(&self, hash: CodeHash) {
+        if self.seats.values().filter_map(Seat::engine).all(|engine| engine.code(hash).is_none()) {
+            let shared = self.shared.clone();
+            self.guests.spawn_blocking(move || shared.local.forget(hash));
         }
     }
 }
 
 /// Always reports, or the run's slot and its job would stay taken for ever.
-async fn execute(shared: Arc<Shared>, tenant: Name, request: RunRequest, live: Arc<LiveRun>) {
+async fn execute(
+    shared: Arc<Shared>,
+    tenant: Arc<Resident>,
+    request: RunRequest,
+    live: Arc<LiveRun>,
+) {
     let execution = AssertUnwindSafe(execute_unless_vetoed(&shared, &tenant, &request, &live));
     let report = execution.catch_unwind().await.unwrap_or_else(|_| {
         let error = "the host panicked during this run; see the server's log";
         RunReport::new(Outcome::Failed, Some(error.into()), live.now())
     });
-    let ended = Ended { tenant, run: request.id, report, log: live.log_lines(0) };
-    shared.mailbox.send(Input::Ended(Box::new(ended)));
+    let report = RunReport { log: live.log_lines(0).into(), ..report };
+    shared.mailbox.send(Input::Ended(tenant, Box::new(Ended { run: request.id, report })));
 }
 
 async fn execute_unless_vetoed(
     shared: &Shared,
-    tenant: &Name,
+    tenant: &Arc<Resident>,
     request: &RunRequest,
     live: &Arc<LiveRun>,
 ) -> RunReport {
     let veto = tokio::select! {
         biased;
-        veto = shared.vetoers.ask(tenant, request) => veto,
+        veto = shared.vetoers.ask(&tenant.name, request) => veto,
         why = live.must_stop() => return live.stopped(why),
     };
     if let Some((outcome, why)) = veto {
@@ -101,7 +93,7 @@ async fn execute_unless_vetoed(
     if shared.listeners.is_heard() {
         let run = Arc::new(Run::of(&request.firing, request.id));
         let event = Event::of_run(EventKind::RunStarting, run, live.now());
-        shared.listeners.publish(Event { tenant: Some(tenant.clone()), ..event });
+        shared.listeners.publish(Event { tenant: Some(tenant.name.clone()), ..event });
     }
     shared.local.execute(tenant, request, live).await
 }

@@ -7,27 +7,29 @@
 mod commit;
 mod dispatch;
 mod mode;
+mod seat;
+mod tenants;
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::BTreeMap,
     sync::{Arc, mpsc},
     time::{Duration, Instant},
 };
 
-pub(crate) use dispatch::{Ended, LiveRuns};
 pub(crate) use mode::Mode;
-use tickcell_engine::{Engine, Room};
-use tickcell_model::{Change, FiringId, Name, Run, Stop, Timestamp};
-use tickcell_sandbox::RunHost;
-use tickcell_store::StoreError;
+use seat::Seat;
+pub(crate) use seat::{Ended, Loan, Tenancy};
+use tickcell_engine::{Engine, Fate, Room};
+use tickcell_model::{Name, Stop, Timestamp};
+use tickcell_store::{Batch, StoreError};
 use tokio::{
     runtime,
     sync::{oneshot, watch},
 };
 
 use crate::{
-    callbacks::Callbacks,
     mailbox::{Input, Reply},
+    resident::Resident,
     scheduler::Shared,
 };
 
@@ -40,27 +42,19 @@ pub(crate) struct Driver {
     shared: Arc<Shared>,
     guests: runtime::Handle,
     max_running: usize,
-    tenancies: BTreeMap<Name, Tenancy>,
+    seats: BTreeMap<Name, Seat>,
+    /// The next slot is first offered to the tenant after this one.
+    last_served: Name,
     mode: watch::Sender<Mode>,
     /// Runs that have started, and have not reported.
     running: usize,
-    /// Kept until they are stored, so that they outlast a failed commit.
-    reports: Vec<Ended>,
+    /// Rows that belong to no seat.
+    batch: Batch,
     replies: Vec<Reply>,
     /// While the store is failing, when to try it again.
     retry_at: Option<Instant>,
     /// Dropped when no run is live or unstored.
     drain_waiters: Vec<oneshot::Sender<()>>,
-}
-
-/// One tenant's part of the driver.
-pub(crate) struct Tenancy {
-    pub(crate) engine: Engine,
-    /// What is to be stored but is no business of the engine's.
-    pub(crate) other_changes: Vec<Change>,
-    /// Callers who wait for a firing's last run.
-    pub(crate) waiters: HashMap<FiringId, oneshot::Sender<Arc<Run>>>,
-    run_host: Arc<dyn RunHost>,
 }
 
 impl Driver {
@@ -70,25 +64,20 @@ impl Driver {
         guests: runtime::Handle,
         max_running: usize,
     ) -> Result<Self, StoreError> {
-        let tenancy = Tenancy {
-            engine: Engine::default(),
-            other_changes: Vec::new(),
-            waiters: HashMap::new(),
-            run_host: Arc::new(Callbacks::new(&shared, Name::DEFAULT_TENANT)),
-        };
         let mut driver = Self {
             shared,
             guests,
             max_running,
-            tenancies: BTreeMap::from([(Name::DEFAULT_TENANT, tenancy)]),
+            seats: BTreeMap::new(),
+            last_served: Name::DEFAULT_TENANT,
             mode: watch::Sender::new(Mode::Standby),
             running: 0,
-            reports: Vec::new(),
+            batch: Batch::default(),
             replies: Vec::new(),
             retry_at: None,
             drain_waiters: Vec::new(),
         };
-        driver.load(tickcell_engine::Fate::Crashed)?;
+        driver.load(Fate::Crashed)?;
         Ok(driver)
     }
 
@@ -102,20 +91,18 @@ impl Driver {
             let first = inputs.recv_timeout(self.time_to_sleep()).ok();
             self.retry_store();
             let now = self.shared.clock.now();
-            for Tenancy { engine, .. } in self.tenancies.values_mut() {
-                engine.set_heard(self.shared.listeners.is_heard());
-                engine.see_clock(now);
-            }
             self.start_if_due(now);
             for input in first.into_iter().chain(inputs.try_iter()).take(MAX_STEPS_PER_ROUND) {
                 exit |= matches!(input, Input::Exit);
                 self.take(input, now);
             }
-            if self.can_start_runs() {
+            if self.retry_at.is_none() {
+                self.serve(now);
                 self.claim(now);
+                self.commit();
+                self.lend();
             }
-            self.commit();
-            if self.running == 0 && self.reports.is_empty() {
+            if self.running == 0 && self.seats.values().all(|seat| seat.reports.is_empty()) {
                 self.drain_waiters.clear();
             }
         }
@@ -127,20 +114,22 @@ impl Driver {
         let store_works = self.retry_at.is_none();
         match input {
             Input::Command(tenant, command) => {
-                if let Some(tenancy) = self.tenancies.get_mut(&tenant).filter(|_| store_works) {
-                    // Its caller may have begun to listen since this round began.
-                    tenancy.engine.set_heard(self.shared.listeners.is_heard());
-                    self.replies.push(command(tenancy, now));
+                if let Some(seat) = self.seat_of(&tenant).filter(|_| store_works) {
+                    seat.commands.push_back(command);
                 }
             }
-            Input::Ended(ended) => {
+            Input::Control(work) => {
+                let reply = store_works.then(|| work(self, now));
+                self.replies.extend(reply);
+            }
+            Input::Ended(tenant, ended) => {
                 self.running -= 1;
-                if let Some(tenancy) = self.tenancies.get_mut(&ended.tenant).filter(|_| store_works)
-                {
-                    tenancy.finish(&ended, now);
+                if let Some(seat) = self.seat_of(&tenant) {
+                    seat.running -= 1;
+                    seat.reports.push(*ended);
                 }
-                self.reports.push(*ended);
             }
+            Input::Returned(loan) => self.take_back(*loan),
             Input::Wake => {}
             Input::Enter(mode) => self.enter(mode, now),
             Input::AskMode(asker) => asker.send(self.mode()).unwrap_or_default(),
@@ -150,42 +139,105 @@ impl Driver {
             }
             Input::CutOff | Input::Exit => {
                 self.enter(Mode::ShuttingDown, now);
-                self.stop_runs(Stop::CutOff, |_, _| true);
+                self.seats.values().for_each(|seat| self.stop_runs(seat, Stop::CutOff, |_| true));
             }
         }
     }
 
-    fn can_start_runs(&self) -> bool {
-        self.mode() == Mode::Started && self.retry_at.is_none() && self.running < self.max_running
+    fn seat_of(&mut self, tenant: &Arc<Resident>) -> Option<&mut Seat> {
+        self.seats.get_mut(&tenant.name).filter(|seat| Arc::ptr_eq(&seat.resident, tenant))
+    }
+
+    fn has_neighbours(&self) -> bool {
+        self.seats.len() > 1
+    }
+
+    fn serve(&mut self, now: Timestamp) {
+        let (is_heard, has_neighbours) = (self.shared.listeners.is_heard(), self.has_neighbours());
+        for seat in self.seats.values_mut() {
+            if let Some(tenancy) = &mut seat.tenancy {
+                tenancy.engine.set_heard(is_heard);
+                tenancy.engine.see_clock(now);
+            }
+            seat.hand_in_reports(now);
+            seat.serve(now, has_neighbours, &mut self.replies);
+        }
     }
 
     /// Offers the free slots to the tenants, one at a time and in turn.
     fn claim(&mut self, now: Timestamp) {
-        let mut engines: Vec<_> = self.tenancies.values_mut().map(|t| &mut t.engine).collect();
+        if self.mode() != Mode::Started {
+            return;
+        }
+        let has_neighbours = self.has_neighbours();
         let mut room = Room {
             slots: self.max_running - self.running,
-            last_try: !engines.iter().any(|engine| engine.is_running_a_last_try()),
+            last_try: !self
+                .seats
+                .values()
+                .filter_map(Seat::engine)
+                .any(Engine::is_running_a_last_try),
         };
+        let served = self.seats.keys().take_while(|name| **name <= self.last_served).count();
+        let mut takers: Vec<_> = self.seats.values_mut().map(|seat| (seat.running, seat)).collect();
+        takers.rotate_left(served);
         let mut steps = 0;
-        while !engines.is_empty() && steps < MAX_STEPS_PER_ROUND {
-            steps += engines.len();
-            engines.retain_mut(|engine| engine.claim(now, &mut room));
+        while !takers.is_empty() && steps < MAX_STEPS_PER_ROUND {
+            takers.retain_mut(|(held, seat)| {
+                let free = room.slots;
+                let took_a_turn = may_take_a_slot(*held, free, has_neighbours)
+                    && seat.is_ready()
+                    && seat.claim(now, &mut room);
+                if took_a_turn {
+                    (*held, steps) = (*held + free - room.slots, steps + 1);
+                    self.last_served.clone_from(&seat.resident.name);
+                }
+                took_a_turn
+            });
+        }
+    }
+
+    fn lend(&mut self) {
+        if !self.has_neighbours() {
+            return;
+        }
+        let now = self.shared.clock.now();
+        for work in self.seats.values_mut().filter_map(|seat| seat.lend(now)) {
+            let mailbox = self.shared.mailbox.clone();
+            self.guests.spawn_blocking(move || mailbox.send(Input::Returned(Box::new(work()))));
+        }
+    }
+
+    fn take_back(&mut self, Loan { tenant, tenancy, reply }: Loan) {
+        if let Some(seat) = self.seats.get_mut(&tenant) {
+            seat.tenancy = Some(tenancy);
+        }
+        match reply.filter(|_| self.retry_at.is_none()) {
+            Some(reply) => self.replies.push(reply),
+            None => self.give_up_round(),
         }
     }
 
     fn time_to_sleep(&self) -> Duration {
-        let wakes = self.tenancies.values().filter_map(|tenancy| tenancy.engine.next_wake());
-        let wake = match self.mode() {
-            Mode::StartsAt(time) => Some(time),
-            _ => wakes.min().filter(|_| self.can_start_runs()),
+        let (now, mode, free) =
+            (self.shared.clock.now(), self.mode(), self.max_running - self.running);
+        let idle_for = |seat: &Seat| {
+            let engine = seat.engine().filter(|_| self.retry_at.is_none())?;
+            let may_start =
+                mode == Mode::Started && may_take_a_slot(seat.running, free, self.has_neighbours());
+            let wait = match seat.commands.is_empty() {
+                true => engine.next_wake().filter(|_| may_start)?.since(now),
+                false => Duration::ZERO,
+            };
+            Some(wait.max(seat.rest_left().unwrap_or_default()))
         };
-        wake.map_or(LONGEST_SLEEP, |wake| wake.since(self.shared.clock.now()).min(LONGEST_SLEEP))
+        let start = if let Mode::StartsAt(time) = mode { Some(time.since(now)) } else { None };
+        self.seats.values().filter_map(idle_for).chain(start).fold(LONGEST_SLEEP, Duration::min)
     }
 }
 
-impl Tenancy {
-    fn finish(&mut self, Ended { run, report, log, .. }: &Ended, now: Timestamp) {
-        self.engine.finish(*run, report, now);
-        self.other_changes.extend((!log.is_empty()).then(|| Change::Log(*run, log.clone())));
-    }
+/// Among others, a tenant never holds more slots than it leaves free, so one that holds none
+/// finds one, however long the others' runs take.
+fn may_take_a_slot(held: usize, free: usize, has_neighbours: bool) -> bool {
+    free > if has_neighbours { held } else { 0 }
 }

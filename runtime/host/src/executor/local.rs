@@ -3,27 +3,58 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use bytes::Bytes;
-use quick_cache::sync::Cache;
-use tickcell_model::{CodeHash, Name, Outcome, RunReport, RunRequest, Stop};
-use tickcell_sandbox::{Guest, LiveRun, ModuleError, Sandbox};
+use quick_cache::{
+    OptionsBuilder, Weighter,
+    sync::{Cache, DefaultLifecycle},
+};
+use tickcell_model::{CodeHash, Outcome, RunReport, RunRequest, Size, Stop};
+use tickcell_sandbox::{Guest, Keep, LiveRun, ModuleError, Sandbox};
 use tickcell_store::Store;
+use tokio::sync::Semaphore;
 
 use super::Executor;
-use crate::scheduler::blocking;
+use crate::{resident::Resident, scheduler::blocking};
 
+/// For the guests that are loaded. Any other is read from the disk again when it runs.
+const MAX_LOADED_SIZE: Size = Size::mib(2048);
 /// Each holds a file descriptor, and a process usually gets 1,024 of those.
-const MAX_LOADED_GUESTS: usize = 512;
+const MAX_LOADED_GUESTS: u64 = 512;
+/// Each tenant has one at a time, so it takes this many tenants to make another wait.
+const MAX_COMPILERS: usize = 4;
 
 pub(crate) struct Local {
     sandbox: Arc<Sandbox>,
     store: Arc<Store>,
-    guests: Cache<CodeHash, Guest>,
+    guests: Arc<Cache<CodeHash, Guest, BySize>>,
+    compilers: Arc<Semaphore>,
+}
+
+#[derive(Clone)]
+struct BySize;
+
+impl Weighter<CodeHash, Guest> for BySize {
+    fn weight(&self, _: &CodeHash, guest: &Guest) -> u64 {
+        (guest.size() as u64).max(MAX_LOADED_SIZE.0 / MAX_LOADED_GUESTS)
+    }
 }
 
 impl Local {
     pub(crate) fn new(sandbox: Sandbox, store: Arc<Store>) -> Self {
-        Self { sandbox: Arc::new(sandbox), store, guests: Cache::new(MAX_LOADED_GUESTS) }
+        // A shard has only its part of the room, and the largest guest must fit.
+        let mut options = OptionsBuilder::new();
+        options
+            .shards(1)
+            .estimated_items_capacity(MAX_LOADED_GUESTS as usize)
+            .weight_capacity(MAX_LOADED_SIZE.0);
+        let options = options.build().expect("all options are set");
+        let guests =
+            Cache::with_options(options, BySize, Default::default(), DefaultLifecycle::default());
+        Self {
+            sandbox: Arc::new(sandbox),
+            store,
+            guests: Arc::new(guests),
+            compilers: Arc::new(Semaphore::new(MAX_COMPILERS)),
+        }
     }
 
     pub(crate) fn sandbox(&self) -> Arc<Sandbox> {
@@ -31,33 +62,64 @@ impl Local {
     }
 
     /// Checks that a binary can run, and compiles it now so that no firing has to.
-    pub(crate) async fn prepare(&self, hash: CodeHash, code: Bytes) -> Result<(), ModuleError> {
-        let sandbox = self.sandbox.clone();
-        self.guests
-            .get_or_insert_async(&hash, blocking(move || sandbox.load(&code)))
-            .await
-            .map(drop)
+    pub(crate) async fn prepare(
+        &self,
+        tenant: &Resident,
+        hash: CodeHash,
+        keep: Keep,
+        read: impl FnOnce() -> Result<Vec<u8>, String> + Send + 'static,
+    ) -> Result<Guest, ModuleError> {
+        let own_turn = tenant.compile_turn.clone().acquire_owned().await;
+        // A thousand runs may have waited for the one that was compiling it.
+        if let Some(guest) = self.guests.get(&hash) {
+            return Ok(guest);
+        }
+        let (compiler, sandbox) =
+            (self.compilers.clone().acquire_owned().await, self.sandbox.clone());
+        let guests = self.guests.clone();
+        // This goes on to its end, with its turns, though the caller may give up.
+        blocking(move || {
+            let guest = sandbox.load(&read().map_err(ModuleError::Unavailable)?, keep)?;
+            if keep == Keep::Yes {
+                guests.insert(hash, guest.clone());
+            }
+            drop((own_turn, compiler));
+            Ok(guest)
+        })
+        .await
     }
 
-    async fn guest(&self, tenant: &Name, hash: CodeHash) -> Result<Guest, String> {
-        let load = async {
-            let (sandbox, store, tenant) =
-                (self.sandbox.clone(), self.store.clone(), tenant.clone());
-            let from_store = move |sandbox: &Sandbox| {
-                let code = store.code(&tenant, hash).map_err(|error| error.to_string())?;
-                let code = code.ok_or("its code is missing from the store; upload it again")?;
-                sandbox.load(&code).map_err(|error| error.to_string())
-            };
-            blocking(move || sandbox.load_cached(hash).map_or_else(|| from_store(&sandbox), Ok))
-                .await
+    /// This blocks.
+    pub(crate) fn forget(&self, hash: CodeHash) {
+        self.guests.remove(&hash);
+        self.sandbox.forget(hash);
+    }
+
+    async fn guest(&self, tenant: &Resident, hash: CodeHash) -> Result<Guest, ModuleError> {
+        let from_disk = async {
+            let sandbox = self.sandbox.clone();
+            blocking(move || sandbox.load_cached(hash)).await.ok_or(())
         };
-        self.guests.get_or_insert_async(&hash, load).await
+        if let Ok(guest) = self.guests.get_or_insert_async(&hash, from_disk).await {
+            return Ok(guest);
+        }
+        let (store, name) = (self.store.clone(), tenant.name.clone());
+        let from_store = move || {
+            let code = store.code(&name, hash).map_err(|error| error.to_string())?;
+            code.ok_or_else(|| "its code is missing from the store; upload it again".into())
+        };
+        self.prepare(tenant, hash, Keep::Yes, from_store).await
     }
 }
 
 #[async_trait]
 impl Executor for Local {
-    async fn execute(&self, tenant: &Name, request: &RunRequest, live: &Arc<LiveRun>) -> RunReport {
+    async fn execute(
+        &self,
+        tenant: &Arc<Resident>,
+        request: &RunRequest,
+        live: &Arc<LiveRun>,
+    ) -> RunReport {
         let module = &request.firing.module;
         let guest = tokio::select! {
             biased;

@@ -1,13 +1,13 @@
 use std::collections::BTreeMap;
 
-use bytes::Bytes;
 use tickcell_engine::{Engine, Submission};
 use tickcell_model::{
-    Change, CodeHash, Document, FileError, MAX_MODULE_SIZE, Manifest, ManifestFile, ModuleRef,
-    ModuleVersion, Problems, Refusal, Source,
+    CodeHash, Declarations, Document, FileError, Manifest, ManifestFile, Problems, Quotas, Refusal,
+    Role, Zone,
     api::{Applied, Apply, ApplyOptions, IfExists},
 };
 
+use super::Deed;
 use crate::{Tenant, scheduler::blocking};
 
 const MAX_SOURCE_BYTES: usize = 4096;
@@ -19,41 +19,6 @@ pub struct Rehearsal {
 }
 
 impl Tenant {
-    /// Checks that a Wasm binary can run, and compiles it. Nothing is stored.
-    pub async fn check_code(&self, code: Bytes) -> Result<CodeHash, Refusal> {
-        if code.len() > MAX_MODULE_SIZE.bytes() {
-            return Err(Refusal::invalid(format!("a module is limited to {MAX_MODULE_SIZE}")));
-        }
-        let (hash, code) = blocking(|| (CodeHash::of(&code), code)).await;
-        self.shared.local.prepare(hash, code).await.map_err(Refusal::invalid)?;
-        Ok(hash)
-    }
-
-    /// Checks, compiles and stores a Wasm binary. It becomes a module's version when a manifest
-    /// that names it is applied.
-    pub async fn upload(&self, code: Bytes) -> Result<CodeHash, Refusal> {
-        let hash = self.check_code(code.clone()).await?;
-        if !self.has_code(hash).await? {
-            let store = self.tenancy(move |tenancy, _| {
-                tenancy.other_changes.push(Change::Code(hash, code));
-                Ok(())
-            });
-            store.await?;
-        }
-        Ok(hash)
-    }
-
-    /// Uploads a binary as a module's newest version, which jobs that name no version then run.
-    pub async fn add_module(
-        &self,
-        name: &str,
-        code: impl Into<Bytes>,
-    ) -> Result<ModuleVersion, Refusal> {
-        let name = ModuleRef::check_name(name).map_err(Refusal::invalid)?;
-        let hash = self.upload(code.into()).await?;
-        self.engine(move |engine, _| Ok(engine.add_module(name, hash))).await
-    }
-
     /// Applies a manifest as if it were the file `path`, which need not exist.
     pub async fn apply_toml(&self, path: &str, manifest: &str) -> Result<Applied, FileError> {
         let document = Document::new(path, manifest);
@@ -65,18 +30,14 @@ impl Tenant {
         &self,
         Apply { source, manifest, files, options }: Apply,
     ) -> Result<Applied, Refusal> {
+        self.require(Role::Admin)?;
         if source.as_str().len() > MAX_SOURCE_BYTES {
             return Err(Refusal::invalid(format!(
                 "a source is limited to {MAX_SOURCE_BYTES} bytes"
             )));
         }
-        let declarations = blocking(|| manifest.validate()).await?;
-        let mut uploaded = BTreeMap::new();
-        for (path, hash) in files {
-            let is_known = options.dry_run || self.has_code(hash).await?;
-            uploaded.extend(is_known.then_some((path, hash)));
-        }
-        self.submit(Submission { source, declarations, files: uploaded, options }).await
+        let declarations = self.validate(manifest).await?;
+        self.submit(Submission { source, declarations, files, options }).await
     }
 
     /// Uploads the Wasm files that a manifest names, and applies it.
@@ -92,18 +53,40 @@ impl Tenant {
     }
 
     pub async fn rehearse(&self) -> Result<Rehearsal, Refusal> {
-        let engine = self.engine(|engine, _| Ok(engine.clone())).await?;
-        Ok(Rehearsal { tenant: self.clone(), engine })
+        Ok(Rehearsal {
+            tenant: self.clone(),
+            engine: self.read_all(|engine| Ok(engine.clone())).await?,
+        })
     }
 
-    /// For a manifest of one trigger or one calendar.
-    pub(super) fn lone(manifest: Manifest, if_exists: IfExists) -> Result<Submission, Problems> {
+    /// For what is added by a call of its own, and not through a manifest.
+    pub(super) async fn by_a_call(
+        &self,
+        source: &str,
+        manifest: Manifest,
+        if_exists: IfExists,
+    ) -> Result<Submission, Problems> {
         Ok(Submission {
-            source: Source::API.into(),
-            declarations: manifest.validate().map_err(Problems::of_lone)?,
+            source: source.into(),
+            declarations: self.validate(manifest).await?,
             files: BTreeMap::new(),
             options: ApplyOptions { if_exists, ..ApplyOptions::default() },
         })
+    }
+
+    async fn validate(&self, mut manifest: Manifest) -> Result<Declarations, Problems> {
+        self.check_size(&manifest)?;
+        manifest.fill_in_zone(&self.resident.tenant().settings.zone);
+        blocking(|| manifest.validate()).await
+    }
+
+    fn check_size(&self, manifest: &Manifest) -> Result<(), Problems> {
+        let (limit, mut problems) = (self.quotas().manifest_objects, Problems::default());
+        if manifest.object_count() > limit {
+            problems
+                .add(Default::default(), Quotas::exceeded("manifest_objects", limit, "split it"));
+        }
+        problems.or(())
     }
 
     async fn submission(
@@ -111,10 +94,16 @@ impl Tenant {
         file: &mut ManifestFile,
         stores_code: bool,
     ) -> Result<Submission, FileError> {
+        let declarations = match self.resident.tenant().settings.zone == Zone::UTC {
+            true => {
+                self.check_size(&file.manifest).map(|()| std::mem::take(&mut file.declarations))
+            }
+            false => self.validate(file.manifest.clone()).await,
+        };
         Ok(Submission {
             source: ManifestFile::source(file.document.path()),
+            declarations: declarations.map_err(|problems| file.apply_error(&problems.into()))?,
             files: self.modules_of(file, stores_code).await?,
-            declarations: std::mem::take(&mut file.declarations),
             options: file.options.clone(),
         })
     }
@@ -137,12 +126,16 @@ impl Tenant {
         Ok(hashes)
     }
 
-    async fn submit(&self, submission: Submission) -> Result<Applied, Refusal> {
-        self.engine(|engine, now| Ok(engine.apply(submission, now)?)).await
-    }
-
-    async fn has_code(&self, hash: CodeHash) -> Result<bool, Refusal> {
-        self.read_store(move |store, tenant| store.has_code(tenant, hash)).await
+    async fn submit(&self, mut submission: Submission) -> Result<Applied, Refusal> {
+        self.change(Deed::admin("apply", &submission.source).heavy(), |engine, now| {
+            if !submission.options.dry_run {
+                submission
+                    .files
+                    .retain(|_, hash| engine.code(*hash).is_some_and(|code| code.is_whole));
+            }
+            Ok(engine.apply(submission, now)?)
+        })
+        .await
     }
 }
 

@@ -1,18 +1,19 @@
 use tickcell_model::{
-    CalendarSpec, Manifest, Name, Refusal,
+    CalendarSpec, Manifest, Name, Problems, Refusal, Source,
     api::{CalendarDetail, IfExists},
 };
 
+use super::Deed;
 use crate::Tenant;
 
 impl Tenant {
     pub async fn calendars(&self) -> Result<Vec<CalendarDetail>, Refusal> {
-        self.engine(|engine, _| Ok(engine.calendars())).await
+        self.read_all(|engine| Ok(engine.calendars())).await
     }
 
     pub async fn calendar(&self, name: &Name) -> Result<CalendarDetail, Refusal> {
         let name = name.clone();
-        self.engine(move |engine, _| engine.calendar(&name)).await
+        self.read(move |engine, _| engine.calendar(&name)).await
     }
 
     /// The triggers of a calendar that is replaced follow the new one at once.
@@ -21,11 +22,15 @@ impl Tenant {
         spec: CalendarSpec,
         if_exists: IfExists,
     ) -> Result<CalendarDetail, Refusal> {
-        let name = spec.name.clone();
+        let (name, manifest) =
+            (spec.name.clone(), Manifest { calendars: vec![spec], ..Manifest::default() });
         let submission =
-            Self::lone(Manifest { calendars: vec![spec], ..Manifest::default() }, if_exists)?;
-        self.engine(move |engine, now| {
-            engine.apply(submission, now).map_err(|problems| problems.of_lone())?;
+            self.by_a_call(Source::API, manifest, if_exists).await.map_err(Problems::of_lone)?;
+        self.change(Deed::admin("calendar add", &name).heavy(), move |engine, now| {
+            let is_taken = if_exists == IfExists::Fail && engine.calendar(&name).is_ok();
+            engine
+                .apply(submission, now)
+                .map_err(|problems| super::refusal_of_one(problems, is_taken))?;
             engine.calendar(&name)
         })
         .await
@@ -34,6 +39,9 @@ impl Tenant {
     /// Refused while a trigger or another calendar uses it.
     pub async fn delete_calendar(&self, name: &Name) -> Result<(), Refusal> {
         let name = name.clone();
-        self.engine(move |engine, _| engine.delete_calendar(&name)).await
+        self.change(Deed::admin("calendar delete", &name).heavy(), move |engine, _| {
+            engine.delete_calendar(&name)
+        })
+        .await
     }
 }

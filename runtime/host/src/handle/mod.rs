@@ -1,8 +1,11 @@
 //! The one way in for every caller: the API, plugins, guests and embedders.
 
+mod account;
 mod apply;
 mod calendars;
+mod gate;
 mod jobs;
+mod modules;
 mod pausing;
 mod runs;
 mod triggers;
@@ -10,108 +13,105 @@ mod triggers;
 use std::sync::Arc;
 
 pub use apply::Rehearsal;
-use tickcell_engine::Engine;
+pub(crate) use gate::{Caller, Deed, OPERATOR};
+pub use jobs::PendingFiring;
+pub use modules::Upload;
 use tickcell_model::{
-    EventFilter, JobDataMap, Manifest, Name, Refusal, RunId, Timestamp, Value, api::Status,
+    EventFilter, JobDataMap, Manifest, Name, Problems, Quotas, Refusal, Value, api::Status,
 };
-use tickcell_store::{Store, StoreError};
+use tickcell_sandbox::Sandbox;
 
-use crate::{
-    Events, Scheduler,
-    driver::Tenancy,
-    scheduler::{Shared, blocking},
-};
+use crate::{Events, Scheduler, events::MAX_QUEUED_EVENTS, resident::Resident, scheduler::Shared};
 
-/// One tenant of a [`Scheduler`]. When a call returns `Ok`, what it did or saw is on disk.
+/// For a token's stream. Each event may hold a run with its result.
+const MAX_QUEUED_FOR_A_TOKEN: usize = 1024;
+
+/// One tenant of a [`Scheduler`], as one caller may use it. When a call returns `Ok`, what it did
+/// or saw is on disk.
 #[derive(Clone)]
 pub struct Tenant {
     shared: Arc<Shared>,
-    name: Name,
+    resident: Arc<Resident>,
     caller: Caller,
-}
-
-#[derive(Clone)]
-pub(crate) enum Caller {
-    /// The handle keeps the scheduler going.
-    Owner(#[expect(dead_code, reason = "it is only held")] Scheduler),
-    /// Its calls are taken only while it is live.
-    Run(RunId),
+    /// Any handle but a run's keeps the scheduler going.
+    _scheduler: Option<Scheduler>,
 }
 
 impl Tenant {
-    pub(crate) fn new(shared: Arc<Shared>, name: Name, caller: Caller) -> Self {
-        Self { shared, name, caller }
+    pub(crate) fn new(
+        shared: Arc<Shared>,
+        resident: Arc<Resident>,
+        caller: Caller,
+        scheduler: Option<Scheduler>,
+    ) -> Self {
+        Self { shared, resident, caller, _scheduler: scheduler }
     }
 
     pub fn name(&self) -> &Name {
-        &self.name
+        &self.resident.name
+    }
+
+    pub fn quotas(&self) -> Quotas {
+        self.resident.account.read().tenant.settings.quotas
     }
 
     pub async fn status(&self) -> Result<Status, Refusal> {
-        self.engine(|engine, _| Ok(engine.status())).await
+        self.read(|engine, _| Ok(engine.status())).await
     }
 
     /// This tenant's events, and those of the scheduler as a whole, from now on.
     pub fn events(&self, filter: EventFilter) -> Events {
-        self.shared.listeners.stream(Some(self.name.clone()), filter, &self.shared.clock)
+        let room = self.token().map_or(MAX_QUEUED_EVENTS, |_| MAX_QUEUED_FOR_A_TOKEN);
+        self.shared.listeners.stream(Some(self.name().clone()), filter, room, &self.shared.clock)
     }
 
     /// The map that all of the tenant's jobs can read.
     pub async fn context(&self) -> Result<JobDataMap, Refusal> {
-        self.engine(|engine, _| Ok(engine.context())).await
+        self.read(|engine, _| Ok(engine.context())).await
     }
 
     /// Sets keys of the context map, or removes those whose value is `null`. Returns all of it.
     pub async fn edit_context(
         &self,
-        edits: impl IntoIterator<Item = (String, Value)> + Send + 'static,
+        edits: impl IntoIterator<Item = (String, Value)>,
     ) -> Result<JobDataMap, Refusal> {
-        self.engine(|engine, _| engine.edit_context(edits)).await
+        let edits: Vec<_> = edits.into_iter().collect();
+        self.change(Deed::admin("context edit", keys_of(&edits)), |engine, _| {
+            engine.edit_context(edits)
+        })
+        .await
     }
 
     /// Every job, trigger and calendar as it was declared.
     pub async fn export(&self) -> Result<Manifest, Refusal> {
-        self.engine(|engine, _| Ok(engine.export())).await
+        self.read_all(|engine| Ok(engine.export())).await
     }
 
     /// Deletes every job, trigger and calendar. Modules, history and the context map stay.
     pub async fn clear(&self) -> Result<(), Refusal> {
-        self.engine(|engine, now| {
+        self.change(Deed::admin("clear", self.name()).heavy(), |engine, now| {
             engine.clear(now);
             Ok(())
         })
         .await
     }
 
-    pub(crate) fn sandbox(&self) -> Arc<tickcell_sandbox::Sandbox> {
+    pub(crate) fn sandbox(&self) -> Arc<Sandbox> {
         self.shared.local.sandbox()
     }
 
-    pub(crate) async fn engine<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&mut Engine, Timestamp) -> Result<T, Refusal> + Send + 'static,
-    ) -> Result<T, Refusal> {
-        self.tenancy(|tenancy, now| work(&mut tenancy.engine, now)).await
+    pub(crate) fn resident(&self) -> &Arc<Resident> {
+        &self.resident
     }
+}
 
-    async fn tenancy<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&mut Tenancy, Timestamp) -> Result<T, Refusal> + Send + 'static,
-    ) -> Result<T, Refusal> {
-        let run = if let Caller::Run(run) = self.caller { Some(run) } else { None };
-        let checked = move |tenancy: &mut Tenancy, now| {
-            run.map(|run| tenancy.engine.live(run)).transpose()?;
-            work(tenancy, now)
-        };
-        self.shared.mailbox.ask(&self.name, checked).await
-    }
+/// The audit trail has no values, which may be large or private.
+fn keys_of(edits: &[(String, Value)]) -> String {
+    edits.iter().take(20).map(|(key, _)| key.as_str()).collect::<Vec<_>>().join(", ")
+}
 
-    async fn read_store<T: Send + 'static>(
-        &self,
-        read: impl FnOnce(&Store, &Name) -> Result<T, StoreError> + Send + 'static,
-    ) -> Result<T, Refusal> {
-        let (store, name) = (self.shared.store.clone(), self.name.clone());
-        let result = blocking(move || read(&store, &name)).await;
-        result.map_err(|error| Refusal::Unavailable(error.to_string()))
-    }
+/// For a manifest of one object. Where its name `is_taken`, that is what is wrong.
+fn refusal_of_one(problems: Problems, is_taken: bool) -> Refusal {
+    let first = problems.iter().next().map(|problem| problem.message.clone());
+    first.filter(|_| is_taken).map_or_else(|| problems.of_lone().into(), Refusal::Conflict)
 }

@@ -6,6 +6,7 @@ use tickcell_model::{
     api::{Group, GroupsChanged, Pausable},
 };
 
+use super::Deed;
 use crate::Tenant;
 
 impl Tenant {
@@ -38,7 +39,7 @@ impl Tenant {
         if let Pattern::Equals(name) = &groups {
             name.parse::<Name>().map_err(Refusal::invalid)?;
         }
-        self.engine(move |engine, now| Ok(engine.set_groups_paused(what, &groups, true, now))).await
+        self.set_groups_paused(what, groups, true).await
     }
 
     pub async fn resume_groups(
@@ -46,17 +47,42 @@ impl Tenant {
         what: Pausable,
         groups: Pattern,
     ) -> Result<GroupsChanged, Refusal> {
-        self.engine(move |engine, now| Ok(engine.set_groups_paused(what, &groups, false, now)))
-            .await
+        self.set_groups_paused(what, groups, false).await
     }
 
     /// Those that have jobs or triggers, or are paused.
     pub async fn groups(&self) -> Result<Vec<Group>, Refusal> {
-        self.engine(|engine, _| Ok(engine.groups())).await
+        self.read_all(|engine| Ok(engine.groups())).await
     }
 
     async fn set_paused(&self, what: Pausable, key: &Key, paused: bool) -> Result<(), Refusal> {
         let key = key.clone();
-        self.engine(move |engine, now| engine.set_paused(what, &key, paused, now).map(drop)).await
+        self.change(deed(what, paused, &key), move |engine, now| {
+            engine.set_paused(what, &key, paused, now).map(drop)
+        })
+        .await
     }
+
+    async fn set_groups_paused(
+        &self,
+        what: Pausable,
+        groups: Pattern,
+        paused: bool,
+    ) -> Result<GroupsChanged, Refusal> {
+        let deed = deed(what, paused, format!("the groups {groups}"));
+        self.change(deed, move |engine, now| {
+            Ok(engine.set_groups_paused(what, &groups, paused, now))
+        })
+        .await
+    }
+}
+
+fn deed(what: Pausable, paused: bool, subject: impl std::fmt::Display) -> Deed {
+    let action = match (what, paused) {
+        (Pausable::Job, true) => "job pause",
+        (Pausable::Job, false) => "job resume",
+        (Pausable::Trigger, true) => "trigger pause",
+        (Pausable::Trigger, false) => "trigger resume",
+    };
+    Deed::operate(action, subject).heavy()
 }

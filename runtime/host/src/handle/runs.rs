@@ -3,16 +3,18 @@
 
 use std::cmp::Reverse;
 
+use tickcell_engine::Engine;
 use tickcell_model::{
-    Refusal, Run, RunId, RunState,
+    DataWrite, FiringId, Key, Refusal, Role, Run, RunId, RunState,
     api::{Fired, Log, MAX_PAGE_SIZE, Page, RunQuery, page_size},
 };
 
-use crate::Tenant;
+use super::Deed;
+use crate::{Tenant, mailbox::Effort};
 
 impl Tenant {
     pub async fn run(&self, id: RunId) -> Result<Run, Refusal> {
-        if let Some(run) = self.engine(move |engine, _| Ok(engine.live_run(id))).await? {
+        if let Some(run) = self.read(move |engine, _| Ok(engine.live_run(id))).await? {
             return Ok(self.with_news(run));
         }
         self.read_store(move |store, tenant| store.run(tenant, id))
@@ -23,7 +25,7 @@ impl Tenant {
     /// Newest first. A page may be short, even empty, and still have a next.
     pub async fn runs(&self, query: RunQuery) -> Result<Page<Run, RunId>, Refusal> {
         let (for_engine, for_store) = (query.clone(), query.clone());
-        let live = self.engine(move |engine, _| Ok(engine.live_runs(&for_engine))).await?;
+        let live = self.read(move |engine, _| Ok(engine.live_runs(&for_engine))).await?;
         let Page { mut items, mut next } = match query.state {
             Some(RunState::Running) => Page { items: Vec::new(), next: None },
             _ => self.read_store(move |store, tenant| store.runs(tenant, &for_store)).await?,
@@ -41,7 +43,8 @@ impl Tenant {
 
     /// The lines of a run's log that come after the one numbered `after`.
     pub async fn log(&self, id: RunId, after: u64) -> Result<Log, Refusal> {
-        if let Some(live) = self.shared.live.get(&self.name, id) {
+        self.require(Role::View)?;
+        if let Some(live) = self.resident.live_run(id) {
             return Ok(Log { lines: live.log_lines(after), complete: false });
         }
         let stored = self.read_store(move |store, tenant| {
@@ -53,37 +56,55 @@ impl Tenant {
     }
 
     pub async fn interrupt_run(&self, id: RunId) -> Result<(), Refusal> {
-        self.engine(move |engine, _| engine.interrupt_run(id)).await
+        self.change(Deed::operate("run interrupt", id), move |engine, _| engine.interrupt_run(id))
+            .await
     }
 
     /// Gives the firing of an ended run one more attempt, with its job's present module. That is
     /// refused if the firing has not ended, or has succeeded since.
     pub async fn retry(&self, id: RunId) -> Result<Fired, Refusal> {
-        let last = self.last_of_its_firing(self.run(id).await?).await?;
-        self.engine(move |engine, now| {
+        self.require(Role::Operate)?;
+        let run = self.run(id).await?;
+        let last = self.last_run_of(&run.job, run.firing, id).await?.unwrap_or(run);
+        let retry = move |engine: &mut Engine, now| {
             Ok(Fired { firing: engine.retry(&last, now)?, job: last.job })
+        };
+        self.change(Deed::operate("run retry", id), retry).await
+    }
+
+    pub(crate) async fn checkpoint(
+        &self,
+        run: RunId,
+        writes: Vec<DataWrite>,
+    ) -> Result<(), Refusal> {
+        self.ask(Role::Operate, Effort::Light, move |tenancy, _| {
+            tenancy.engine.checkpoint(run, &writes)
         })
         .await
     }
 
-    async fn last_of_its_firing(&self, run: Run) -> Result<Run, Refusal> {
-        let (job, limit) = (Some(run.job.clone()), Some(MAX_PAGE_SIZE));
-        let mut query = RunQuery { job, limit, ..RunQuery::default() };
+    /// It looks no further back than the run `after`.
+    pub(super) async fn last_run_of(
+        &self,
+        job: &Key,
+        firing: FiringId,
+        after: RunId,
+    ) -> Result<Option<Run>, Refusal> {
+        let mut query =
+            RunQuery { job: Some(job.clone()), limit: Some(MAX_PAGE_SIZE), ..RunQuery::default() };
         loop {
             let page = self.runs(query.clone()).await?;
-            if let Some(last) = page.items.into_iter().find(|other| other.firing == run.firing) {
-                return Ok(last);
-            }
-            match page.next {
-                Some(cursor) if cursor > run.id => query.cursor = Some(cursor),
-                _ => return Ok(run),
+            let found = page.items.into_iter().find(|run| run.firing == firing);
+            query.cursor = page.next.filter(|cursor| *cursor > after);
+            if found.is_some() || query.cursor.is_none() {
+                return Ok(found);
             }
         }
     }
 
     /// Adds what only the run itself knows so far.
     fn with_news(&self, run: Run) -> Run {
-        match self.shared.live.get(&self.name, run.id) {
+        match self.resident.live_run(run.id) {
             Some(live) => Run { started_at: live.started_at(), progress: live.progress(), ..run },
             None => run,
         }

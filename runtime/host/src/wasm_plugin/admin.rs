@@ -4,7 +4,7 @@ use std::path::{Component, Path, PathBuf};
 
 use async_trait::async_trait;
 use tickcell_model::{
-    Document, JobDataMap, Key, ManifestFile, Refusal,
+    Document, JobDataMap, Key, ManifestFile, Refusal, Source,
     api::{Applied, KeyQuery, MAX_PAGE_SIZE},
 };
 use tickcell_sandbox::{Order, PluginHost, SchedulerCalls};
@@ -21,8 +21,8 @@ pub(super) struct Admin {
 impl PluginHost for Admin {
     fn scheduler(&self) -> Box<dyn SchedulerCalls> {
         // A source of its own, or pruning its manifest would take its one-shots along.
-        let source = format!("plugin {}", ManifestFile::source(&self.path));
-        Box::new(GuestCalls { tenant: self.tenant.clone(), source: source.as_str().into() })
+        let source = Source::of_guest(format_args!("plugin {}", ManifestFile::source(&self.path)));
+        Box::new(GuestCalls { tenant: self.tenant.clone(), source })
     }
 
     async fn apply(&self, manifest: String, prune: bool) -> Result<Applied, Refusal> {

@@ -10,7 +10,9 @@ use std::{
 use admin::Admin;
 use async_trait::async_trait;
 use serde::Deserialize;
-use tickcell_model::{Event, EventFilter, JobDataMap, Limits, Name, Run, TimeSpan, read_module};
+use tickcell_model::{
+    Event, EventFilter, FieldPath, JobDataMap, Limits, Name, Run, TimeSpan, read_module,
+};
 use tickcell_sandbox::{Hook, HookError, PluginGuest, PluginInstance, PluginInterests, Sandbox};
 use tokio::sync::Mutex;
 
@@ -73,14 +75,10 @@ impl WasmPlugin {
     }
 
     async fn load(&self, tenant: Tenant) -> Result<(), PluginError> {
-        let Limits { memory, timeout, .. } = self.config.limits;
-        if memory > Limits::MAX_MEMORY || timeout.duration().is_zero() {
-            let most = Limits::MAX_MEMORY;
-            return Err(format!(
-                "set limits.timeout above 0s, and limits.memory to {most} at most"
-            )
-            .into());
-        }
+        self.config
+            .limits
+            .check()
+            .map_err(|problem| problem.within(&FieldPath::of("limits")).to_string())?;
         let (sandbox, path) = (tenant.sandbox(), self.config.module.clone());
         let blame = |why: String| format!("{}: {why}", self.config.module.display());
         let (host, loader) = (Arc::new(Admin { tenant, path: path.clone() }), sandbox.clone());
@@ -132,7 +130,8 @@ impl Plugin for WasmPlugin {
     }
 
     async fn initialize(&self, scheduler: &Scheduler) -> Result<(), PluginError> {
-        self.load(scheduler.tenant(&self.config.tenant)?).await
+        self.load(scheduler.tenant(&self.config.tenant)?.acting_as(format!("plugin {}", self.name)))
+            .await
     }
 
     fn interests(&self) -> Interests {

@@ -113,7 +113,7 @@ async fn a_named_one_shot_is_scheduled_once_and_takes_over_no_other_trigger() {
     for (caller, mut data, error) in [
         ("a", json!({"name": "soon"}), ""),
         ("a", json!({"name": "soon"}), ""),
-        ("rival", json!({"name": "soon"}), "DEFAULT/soon comes from job DEFAULT/a"),
+        ("rival", json!({"name": "soon"}), "DEFAULT/soon comes from a call by job DEFAULT/a"),
         ("a", json!({"name": "declared"}), "jobs.toml; choose another name"),
         ("a", json!({"job": "c"}), "no job has the key \"DEFAULT/c\""),
     ] {

@@ -1,51 +1,161 @@
-//! `wasi:http`. A job has no network, so every request is denied.
+//! Outgoing `wasi:http`. The guest gets only an error's code, so the reason goes to the run's log.
 
-use std::sync::Arc;
+use std::{fmt::Display, io, sync::Arc, time::Duration};
 
-use tickcell_model::Level;
+use futures_util::stream;
+use http::{Request, Response};
+use http_body_util::{BodyExt, StreamBody};
+use tickcell_egress::{Budget, Egress, Failure, Incoming, Policy};
+use tickcell_model::{Job, Level, RunRequest, TenantDef};
+use tokio::time::timeout;
 use wasmtime_wasi::WasiView;
 use wasmtime_wasi_http::{
     Error, RequestOptions, WasiBody, WasiHttpCtx, WasiHttpCtxView, WasiHttpHooks, WasiHttpView,
 };
 
-use crate::{log::LogSink, state::GuestState};
+use crate::{GuestState, Sandbox, Share, log::LogSink};
 
-/// For one set of headers, of which a guest can hold as many as it has resources.
+// A guest can hold as many of each as it has resources.
 const MAX_FIELDS_BYTES: usize = 32 << 10;
+const BODY_CHUNK_BYTES: usize = 32 << 10;
+/// For an answer, and then for each part of it, unless the guest says otherwise.
+const DEFAULT_PATIENCE: Duration = Duration::from_secs(600);
 
 type Transfer = Box<dyn Future<Output = Result<(), Error>> + Send>;
 
 pub(crate) struct Http {
     context: WasiHttpCtx,
-    policy: Policy,
+    hooks: Hooks,
 }
 
-struct Policy(Arc<dyn LogSink>);
+struct Hooks {
+    log: Arc<dyn LogSink>,
+    reach: Option<Reach>,
+}
+
+/// A run's way out.
+#[derive(Clone)]
+pub(crate) struct Reach {
+    egress: Arc<Egress>,
+    job: Arc<Job>,
+    tenant: Arc<TenantDef>,
+    share: Arc<Share>,
+    budget: Arc<Budget>,
+}
 
 impl Http {
-    pub(crate) fn new(log: Arc<dyn LogSink>) -> Self {
+    pub(crate) fn new(log: Arc<dyn LogSink>, reach: Option<Reach>) -> Self {
         let mut context = WasiHttpCtx::new();
         context.set_field_size_limit(MAX_FIELDS_BYTES);
-        Self { context, policy: Policy(log) }
+        Self { context, hooks: Hooks { log, reach } }
+    }
+
+    pub(crate) fn bytes(&self) -> u64 {
+        self.hooks.reach.as_ref().map_or(0, |reach| reach.budget.bytes())
     }
 }
 
 impl<Task: Send> WasiHttpView for GuestState<Task> {
     fn http(&mut self) -> WasiHttpCtxView<'_> {
-        let Http { context, policy } = &mut self.http;
-        WasiHttpCtxView { ctx: context, hooks: policy, table: self.wasi.ctx().table }
+        let Http { context, hooks } = &mut self.http;
+        WasiHttpCtxView { ctx: context, hooks, table: self.wasi.ctx().table }
     }
 }
 
-impl WasiHttpHooks for Policy {
+impl WasiHttpHooks for Hooks {
     fn send_request(
         &mut self,
-        request: http::Request<WasiBody>,
-        _: Option<RequestOptions>,
+        request: Request<WasiBody>,
+        options: Option<RequestOptions>,
         _: Transfer,
-    ) -> Box<dyn Future<Output = Result<(http::Response<WasiBody>, Transfer), Error>> + Send> {
-        let host = request.uri().host().unwrap_or_default();
-        self.0.log(Level::System, &format!("a request to {host} was denied: jobs have no network"));
-        Box::new(async { Err(Error::HttpRequestDenied) })
+    ) -> Box<dyn Future<Output = Result<(Response<WasiBody>, Transfer), Error>> + Send> {
+        let (log, reach, options) =
+            (self.log.clone(), self.reach.clone(), options.unwrap_or_default());
+        let host = request.uri().host().unwrap_or_default().to_owned();
+        let tell = move |what: &dyn Display, code: Error| {
+            log.log(Level::System, &format!("a request to {host} {what}"));
+            code
+        };
+        Box::new(async move {
+            let reach = reach.ok_or_else(|| {
+                tell(&"was denied: plugins have no network", Error::HttpRequestDenied)
+            })?;
+            let patience = options.first_byte_timeout.unwrap_or(DEFAULT_PATIENCE);
+            let patience = patience.saturating_add(options.connect_timeout.unwrap_or_default());
+            let (response, transfer) = match timeout(patience, reach.send(request)).await {
+                Ok(sent) => sent.map_err(|failure| tell(&failure, code_of(&failure)))?,
+                Err(_) => {
+                    return Err(tell(
+                        &format!("got no answer in {patience:?}"),
+                        Error::HttpResponseTimeout,
+                    ));
+                }
+            };
+            let patience = options.between_bytes_timeout.unwrap_or(DEFAULT_PATIENCE);
+            Ok((response.map(|body| watched(body, patience, tell)), transfer))
+        })
+    }
+
+    fn p2_outgoing_body_chunk_size(&mut self) -> usize {
+        BODY_CHUNK_BYTES
+    }
+}
+
+impl Reach {
+    pub(crate) fn new(sandbox: &Sandbox, request: &RunRequest, share: &Arc<Share>) -> Self {
+        let (job, tenant) = (request.job.clone(), request.tenant.clone());
+        Self {
+            egress: sandbox.egress.clone(),
+            job,
+            tenant,
+            share: share.clone(),
+            budget: Arc::default(),
+        }
+    }
+
+    async fn send(
+        self,
+        request: Request<WasiBody>,
+    ) -> Result<(Response<Incoming>, Transfer), Failure> {
+        let permit = self.share.connections.clone().acquire_owned().await;
+        let policy = Policy { job: &self.job.spec.allow_http, tenant: &self.tenant.settings };
+        let (response, connection) = self.egress.send(request, policy, &self.budget).await?;
+        let transfer = async {
+            connection.await;
+            drop(permit);
+            Ok(())
+        };
+        Ok((response, Box::new(transfer)))
+    }
+}
+
+fn watched(
+    body: Incoming,
+    patience: Duration,
+    tell: impl Fn(&dyn Display, Error) -> Error + Send + Sync + 'static,
+) -> WasiBody {
+    let frames = stream::try_unfold((body, tell), move |(mut body, tell)| async move {
+        match timeout(patience, body.frame()).await.map(Option::transpose) {
+            Ok(Ok(frame)) => Ok(frame.map(|frame| (frame, (body, tell)))),
+            Ok(Err(error)) => Err(tell(&Failure::from(error), Error::HttpResponseIncomplete)),
+            Err(_) => {
+                Err(tell(&format!("was silent for {patience:?}"), Error::ConnectionReadTimeout))
+            }
+        }
+    });
+    StreamBody::new(frames).boxed_unsync()
+}
+
+/// wasmtime's variants that hold a cause would write it to the server's log.
+fn code_of(failure: &Failure) -> Error {
+    match failure {
+        Failure::Denied(_) => Error::HttpRequestDenied,
+        Failure::Name(_) => Error::DestinationNotFound,
+        Failure::Connect(error) if error.kind() == io::ErrorKind::TimedOut => {
+            Error::ConnectionTimeout
+        }
+        Failure::Connect(_) => Error::ConnectionRefused,
+        Failure::Tls(_) => Error::TlsProtocolError,
+        Failure::Http(_) => Error::HttpProtocolError,
     }
 }

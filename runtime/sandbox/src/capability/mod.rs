@@ -8,6 +8,6 @@ mod http;
 mod report;
 mod scheduler;
 
-pub(crate) use self::http::Http;
+pub(crate) use self::http::{Http, Reach};
 
 impl<Task> crate::bindings::types::Host for crate::GuestState<Task> {}

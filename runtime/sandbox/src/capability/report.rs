@@ -1,4 +1,4 @@
-use tickcell_model::{Level, RunProgress, shorten};
+use tickcell_model::{Level, RunProgress};
 
 use crate::{bindings::report, ending::MAX_ERROR_BYTES, state::GuestState};
 
@@ -17,12 +17,12 @@ impl<Task> report::Host for GuestState<Task> {
     }
 
     fn progress(&mut self, done: u64, total: Option<u64>, message: String) {
-        let message = shorten(&message, MAX_PROGRESS_BYTES).into();
+        let message = self.log.mask().shorten(&message, MAX_PROGRESS_BYTES);
         self.log.set_progress(RunProgress { done, total, message });
     }
 
     fn explain_trap(&mut self, message: String) {
         // Half is left for the stack.
-        self.trap_explanation = Some(shorten(&message, MAX_ERROR_BYTES / 2).into());
+        self.trap_explanation = Some(self.log.mask().shorten(&message, MAX_ERROR_BYTES / 2));
     }
 }

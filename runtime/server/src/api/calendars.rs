@@ -1,22 +1,27 @@
-use axum::{Json, Router, http::StatusCode, routing::get};
-use serde_json::{Map, Value, json};
-use tickcell_host::Scheduler;
+use axum::{Json, response::NoContent};
 use tickcell_model::{
     CalendarSpec,
-    api::{CalendarDetail, IfExists},
+    api::{CalendarDetail, IfExists, PageQuery},
 };
 
-use super::{Answer, Done};
-use crate::extract::{Body, InTenant, PathName, named};
+use super::{Answer, Done, Listed};
+use crate::{
+    body::{Body, Named},
+    extract::{InTenant, PathName, Query},
+    guard::{ADMIN, VIEW},
+    openapi::Api,
+};
 
-pub(super) fn routes() -> Router<Scheduler> {
-    Router::new()
-        .route("/calendars", get(list).post(add))
-        .route("/calendars/{name}", get(show).put(put).delete(delete))
+pub(super) fn routes(api: &mut Api) {
+    api.route("GET /calendars", VIEW, list, "List the calendars")
+        .route("POST /calendars", ADMIN, add, "Add a calendar")
+        .route("GET /calendars/{name}", VIEW, show, "Show a calendar")
+        .route("PUT /calendars/{name}", ADMIN, put, "Create or replace a calendar")
+        .route("DELETE /calendars/{name}", ADMIN, delete, "Delete a calendar that nothing uses");
 }
 
-async fn list(InTenant(tenant): InTenant) -> Answer<Vec<CalendarDetail>> {
-    Ok(Json(tenant.calendars().await?))
+async fn list(InTenant(tenant): InTenant, Query(page): Query<PageQuery>) -> Listed<CalendarDetail> {
+    Ok(Json(page.cut(tenant.calendars().await?, |calendar| calendar.name.as_str())))
 }
 
 async fn add(InTenant(tenant): InTenant, Body(spec): Body<CalendarSpec>) -> Answer<CalendarDetail> {
@@ -30,12 +35,12 @@ async fn show(InTenant(tenant): InTenant, PathName(name): PathName) -> Answer<Ca
 async fn put(
     InTenant(tenant): InTenant,
     PathName(name): PathName,
-    Body(body): Body<Map<String, Value>>,
+    spec: Named<CalendarSpec>,
 ) -> Answer<CalendarDetail> {
-    Ok(Json(tenant.add_calendar(named(body, [("name", json!(name))])?, IfExists::Replace).await?))
+    Ok(Json(tenant.add_calendar(spec.with([("name", name.as_str())])?, IfExists::Replace).await?))
 }
 
 async fn delete(InTenant(tenant): InTenant, PathName(name): PathName) -> Done {
     tenant.delete_calendar(&name).await?;
-    Ok(StatusCode::NO_CONTENT)
+    Ok(NoContent)
 }

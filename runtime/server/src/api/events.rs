@@ -1,28 +1,57 @@
+use std::time::Duration;
+
 use axum::{
-    Router,
-    response::sse::{Event, KeepAlive, Sse},
-    routing::get,
+    extract::State,
+    http::StatusCode,
+    response::sse::{Event, Sse},
 };
-use futures_util::{Stream, stream};
-use tickcell_host::Scheduler;
-use tickcell_model::api::EventQuery;
+use futures_util::{
+    StreamExt,
+    stream::{self, BoxStream},
+};
+use tickcell_model::{Role, api::EventQuery};
+use tokio::time::timeout;
 
 use crate::{
-    extract::{InTenant, Query, parse_json},
+    App,
+    body::parse_json,
+    extract::{InTenant, Query},
+    guard::VIEW,
+    openapi::{Api, Operation, Output},
     problem::HttpError,
 };
 
-pub(super) fn routes() -> Router<Scheduler> {
-    Router::new().route("/events", get(follow))
+pub(super) fn routes(api: &mut Api) {
+    api.route("GET /events", VIEW, follow, "Follow the events, as server-sent events");
 }
 
+/// Keeps proxies from closing a quiet stream, and ends one whose token is no longer good.
+const HEARTBEAT: Duration = Duration::from_secs(15);
+
+type Events = Sse<BoxStream<'static, Result<Event, axum::Error>>>;
+
 async fn follow(
+    State(app): State<App>,
     InTenant(tenant): InTenant,
-    Query(EventQuery { filter }): Query<EventQuery>,
-) -> Result<Sse<impl Stream<Item = Result<Event, axum::Error>>>, HttpError> {
-    let events = tenant.events(parse_json(filter.unwrap_or_default().as_bytes())?);
-    let events = stream::unfold(events, async |mut events| {
-        Some((Event::default().json_data(events.next().await?), events))
+    Query(query): Query<EventQuery>,
+) -> Result<Events, HttpError> {
+    let place =
+        app.throttles.of_caller(&tenant).map(|throttle| throttle.admit_stream()).transpose()?;
+    let events = tenant.events(parse_json(query.filter.unwrap_or_default().as_bytes())?);
+    let events = stream::unfold((events, tenant, place), async |(mut events, tenant, place)| {
+        let event = match timeout(HEARTBEAT, events.next()).await {
+            Ok(event) => Event::default().json_data(event?),
+            Err(_) => Ok(Event::DEFAULT_KEEP_ALIVE),
+        };
+        tenant.require(Role::View).ok().map(|()| (event, (events, tenant, place)))
     });
-    Ok(Sse::new(events).keep_alive(KeepAlive::default()))
+    Ok(Sse::new(events.boxed()))
+}
+
+impl Output for Events {
+    fn describe(operation: &mut Operation) {
+        let each = operation.schema::<tickcell_model::Event>();
+        let schema = serde_json::json!({ "type": "string", "x-data": each });
+        operation.answer(StatusCode::OK, Some(("text/event-stream", schema)));
+    }
 }

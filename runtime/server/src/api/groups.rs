@@ -1,24 +1,24 @@
-use axum::{
-    Json, Router,
-    routing::{get, post},
+use axum::Json;
+use tickcell_model::api::{Group, Groups, GroupsChanged, PageQuery, Pausable};
+
+use super::{Answer, Listed};
+use crate::{
+    body::Body,
+    extract::{InTenant, Query},
+    guard::{OPERATE, VIEW},
+    openapi::Api,
 };
-use tickcell_host::Scheduler;
-use tickcell_model::api::{Group, Groups, GroupsChanged, Pausable};
 
-use super::Answer;
-use crate::extract::{Body, InTenant};
-
-pub(super) fn routes() -> Router<Scheduler> {
-    Router::new()
-        .route("/groups", get(list))
-        .route("/jobs/pause", post(pause_jobs))
-        .route("/jobs/resume", post(resume_jobs))
-        .route("/triggers/pause", post(pause_triggers))
-        .route("/triggers/resume", post(resume_triggers))
+pub(super) fn routes(api: &mut Api) {
+    api.route("GET /groups", VIEW, list, "List the groups")
+        .route("POST /jobs/pause", OPERATE, pause_jobs, "Pause groups of jobs")
+        .route("POST /jobs/resume", OPERATE, resume_jobs, "Resume groups of jobs")
+        .route("POST /triggers/pause", OPERATE, pause_triggers, "Pause groups of triggers")
+        .route("POST /triggers/resume", OPERATE, resume_triggers, "Resume groups of triggers");
 }
 
-async fn list(InTenant(tenant): InTenant) -> Answer<Vec<Group>> {
-    Ok(Json(tenant.groups().await?))
+async fn list(InTenant(tenant): InTenant, Query(page): Query<PageQuery>) -> Listed<Group> {
+    Ok(Json(page.cut(tenant.groups().await?, |group| &group.name)))
 }
 
 async fn pause_jobs(

@@ -1,42 +1,29 @@
-use axum::{
-    Json, Router,
-    extract::Request,
-    routing::{get, post},
-};
-use tickcell_host::Scheduler;
+use axum::Json;
 use tickcell_model::{
-    MAX_MODULE_SIZE, Manifest,
+    Manifest,
     api::{Applied, Apply, UploadQuery, Uploaded},
 };
 
 use super::Answer;
-use crate::extract::{Body, InTenant, Query, read_body};
+use crate::{
+    body::{Body, Wasm},
+    extract::{InTenant, Query},
+    guard::{ADMIN, VIEW},
+    openapi::Api,
+};
 
-/// The largest manifest file, as JSON with its defaults written out.
-const MAX_MANIFEST_MIB: u64 = 256;
-
-pub(super) fn routes() -> Router<Scheduler> {
-    Router::new()
-        .route("/code", post(upload))
-        .route("/apply", post(apply))
-        .route("/export", get(export))
+pub(super) fn routes(api: &mut Api) {
+    api.route("POST /code", ADMIN, upload, "Upload a Wasm binary that a manifest is about to name")
+        .route("POST /apply", ADMIN, apply, "Apply all of a manifest, or none of it")
+        .route("GET /export", VIEW, export, "Show all jobs, triggers and calendars as a manifest");
 }
 
-async fn upload(
-    InTenant(tenant): InTenant,
-    Query(query): Query<UploadQuery>,
-    request: Request,
-) -> Answer<Uploaded> {
-    let code = read_body(request, MAX_MODULE_SIZE).await?;
-    let hash =
-        if query.dry_run { tenant.check_code(code).await } else { tenant.upload(code).await };
+async fn upload(Query(query): Query<UploadQuery>, Wasm(upload): Wasm) -> Answer<Uploaded> {
+    let hash = if query.dry_run { upload.check().await } else { upload.store().await };
     Ok(Json(Uploaded { hash: hash? }))
 }
 
-async fn apply(
-    InTenant(tenant): InTenant,
-    Body(apply): Body<Apply, MAX_MANIFEST_MIB>,
-) -> Answer<Applied> {
+async fn apply(InTenant(tenant): InTenant, Body(apply): Body<Apply, true>) -> Answer<Applied> {
     Ok(Json(tenant.apply(apply).await?))
 }
 

@@ -1,23 +1,22 @@
-use axum::{
-    Json, Router,
-    routing::{get, post},
-};
-use tickcell_host::Scheduler;
+use axum::Json;
 use tickcell_model::{
     Run, RunId,
     api::{Fired, Interrupted, Log, LogQuery, Page, RunQuery},
 };
 
 use super::Answer;
-use crate::extract::{InTenant, PathRun, Query};
+use crate::{
+    extract::{InTenant, PathRun, Query},
+    guard::{OPERATE, VIEW},
+    openapi::Api,
+};
 
-pub(super) fn routes() -> Router<Scheduler> {
-    Router::new()
-        .route("/runs", get(list))
-        .route("/runs/{id}", get(show))
-        .route("/runs/{id}/logs", get(logs))
-        .route("/runs/{id}/interrupt", post(interrupt))
-        .route("/runs/{id}/retry", post(retry))
+pub(super) fn routes(api: &mut Api) {
+    api.route("GET /runs", VIEW, list, "List runs, newest first")
+        .route("GET /runs/{id}", VIEW, show, "Show a run")
+        .route("GET /runs/{id}/logs", VIEW, logs, "Read a run's log, as far as it has come")
+        .route("POST /runs/{id}/interrupt", OPERATE, interrupt, "Interrupt a live run")
+        .route("POST /runs/{id}/retry", OPERATE, retry, "Give a run's firing one more attempt");
 }
 
 async fn list(

@@ -1,50 +1,72 @@
+use axum::Json;
 use axum::{
-    Json, Router,
-    extract::State,
     http::StatusCode,
-    routing::{get, post},
+    response::{IntoResponse, Response},
 };
-use tickcell_host::Scheduler;
-use tickcell_model::api::{SchedulerInfo, Shutdown, Start};
+use tickcell_model::api::{Identity, SchedulerInfo, Shutdown, Start};
 
 use super::Answer;
-use crate::extract::Body;
+use crate::{
+    body::Body,
+    extract::{Own, Whole},
+    guard::{OPERATOR, VIEW},
+    openapi::{Api, Operation, Output},
+    problem::HttpError,
+};
 
-pub(super) fn routes() -> Router<Scheduler> {
-    Router::new()
-        .route("/scheduler", get(info))
-        .route("/scheduler/start", post(start))
-        .route("/scheduler/standby", post(standby))
-        .route("/scheduler/shutdown", post(shut_down))
+pub(super) fn routes(api: &mut Api) {
+    api.route("GET /whoami", VIEW, whoami, "Tell whose token this is")
+        .route("GET /scheduler", OPERATOR, info, "Show the scheduler's state")
+        .route("POST /scheduler/start", OPERATOR, start, "End a standby, now or after a delay")
+        .route("POST /scheduler/standby", OPERATOR, standby, "Start no more runs")
+        .route("POST /scheduler/shutdown", OPERATOR, shut_down, "Begin to shut down");
 }
 
-async fn info(State(scheduler): State<Scheduler>) -> Answer<SchedulerInfo> {
+async fn whoami(Own(own): Own) -> Answer<Identity> {
+    let tenant = own.as_ref().map(|tenant| tenant.name().clone());
+    Ok(Json(Identity { tenant, token: own.and_then(|tenant| tenant.token().cloned()) }))
+}
+
+async fn info(Whole(scheduler): Whole) -> Answer<SchedulerInfo> {
     Ok(Json(scheduler.info().await?))
 }
 
 async fn start(
-    scheduler: State<Scheduler>,
+    Whole(scheduler): Whole,
     Body(Start { delay }): Body<Start>,
 ) -> Answer<SchedulerInfo> {
     scheduler.start_after(delay.duration());
-    info(scheduler).await
+    Ok(Json(scheduler.info().await?))
 }
 
-async fn standby(scheduler: State<Scheduler>) -> Answer<SchedulerInfo> {
+async fn standby(Whole(scheduler): Whole) -> Answer<SchedulerInfo> {
     scheduler.standby();
-    info(scheduler).await
+    Ok(Json(scheduler.info().await?))
 }
 
-/// Answers when the shutdown has begun.
 async fn shut_down(
-    State(scheduler): State<Scheduler>,
+    Whole(scheduler): Whole,
     Body(Shutdown { now }): Body<Shutdown>,
-) -> StatusCode {
+) -> Result<Begun, HttpError> {
     let closing = scheduler.clone();
     tokio::spawn(async move { closing.shut_down().await });
     scheduler.stopping().await;
     if now {
         scheduler.cut_off();
     }
-    StatusCode::ACCEPTED
+    Ok(Begun)
+}
+
+struct Begun;
+
+impl IntoResponse for Begun {
+    fn into_response(self) -> Response {
+        StatusCode::ACCEPTED.into_response()
+    }
+}
+
+impl Output for Begun {
+    fn describe(operation: &mut Operation) {
+        operation.answer(StatusCode::ACCEPTED, None);
+    }
 }

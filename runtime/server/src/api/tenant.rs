@@ -1,24 +1,43 @@
-use axum::{
-    Json, Router,
-    http::StatusCode,
-    routing::{get, post},
-};
+use axum::{Json, response::NoContent};
 use serde_json::{Map, Value};
-use tickcell_host::Scheduler;
-use tickcell_model::{JobDataMap, api::Status};
+use tickcell_model::{
+    AuditEntry, JobDataMap, Timestamp, Usage,
+    api::{AuditQuery, Page, Status, UsageQuery},
+};
 
 use super::{Answer, Done};
-use crate::extract::{Body, InTenant};
+use crate::{
+    body::Body,
+    extract::{InTenant, Query},
+    guard::{ADMIN, VIEW},
+    openapi::Api,
+};
 
-pub(super) fn routes() -> Router<Scheduler> {
-    Router::new()
-        .route("/status", get(status))
-        .route("/context", get(context).patch(edit_context))
-        .route("/clear", post(clear))
+pub(super) fn routes(api: &mut Api) {
+    api.route("GET /status", VIEW, status, "Count the jobs, triggers and runs")
+        .route("GET /usage", VIEW, usage, "List what was used, by the hour")
+        .route("GET /audit", ADMIN, audit, "List who changed what, newest first")
+        .route("GET /context", VIEW, context, "Show the map that all jobs can read")
+        .route("PATCH /context", ADMIN, edit_context, "Set keys of that map; null removes one")
+        .route("POST /clear", ADMIN, clear, "Delete all jobs, triggers and calendars");
 }
 
 async fn status(InTenant(tenant): InTenant) -> Answer<Status> {
     Ok(Json(tenant.status().await?))
+}
+
+async fn usage(
+    InTenant(tenant): InTenant,
+    Query(query): Query<UsageQuery>,
+) -> Answer<Page<Usage, Timestamp>> {
+    Ok(Json(tenant.usage(query).await?))
+}
+
+async fn audit(
+    InTenant(tenant): InTenant,
+    Query(query): Query<AuditQuery>,
+) -> Answer<Page<AuditEntry, u64>> {
+    Ok(Json(tenant.audit(query).await?))
 }
 
 async fn context(InTenant(tenant): InTenant) -> Answer<JobDataMap> {
@@ -34,5 +53,5 @@ async fn edit_context(
 
 async fn clear(InTenant(tenant): InTenant) -> Done {
     tenant.clear().await?;
-    Ok(StatusCode::NO_CONTENT)
+    Ok(NoContent)
 }

@@ -1,25 +1,34 @@
-use axum::{
-    Json, Router,
-    http::StatusCode,
-    routing::{get, post},
-};
-use serde_json::{Map, Value, json};
-use tickcell_host::Scheduler;
+use axum::{Json, response::NoContent};
 use tickcell_model::{
     Key, TriggerSpec,
-    api::{Backfill, Backfilled, IfExists, KeyQuery, Page, TriggerDetail},
+    api::{
+        Backfill, Backfilled, BatchAdded, IfExists, KeyQuery, Page, TriggerBatch, TriggerDetail,
+    },
 };
 
 use super::{Answer, Done};
-use crate::extract::{Body, InTenant, PathKey, Query, named};
+use crate::{
+    body::{Body, Named},
+    extract::{InTenant, PathKey, Query},
+    guard::{ADMIN, OPERATE, VIEW},
+    openapi::Api,
+};
 
-pub(super) fn routes() -> Router<Scheduler> {
-    let one = Router::new()
-        .route("/", get(show).put(put).delete(delete))
-        .route("/pause", post(pause))
-        .route("/resume", post(resume))
-        .route("/backfill", post(backfill));
-    Router::new().route("/triggers", get(list).post(add)).nest("/triggers/{group}/{name}", one)
+pub(super) fn routes(api: &mut Api) {
+    api.route("GET /triggers", VIEW, list, "List the triggers")
+        .route("POST /triggers", ADMIN, add, "Add a trigger to the job that it names")
+        .route("POST /triggers/batch", ADMIN, add_many, "Add many triggers, all or none")
+        .route("GET /triggers/{group}/{name}", VIEW, show, "Show a trigger")
+        .route("PUT /triggers/{group}/{name}", ADMIN, put, "Create or reschedule a trigger")
+        .route("DELETE /triggers/{group}/{name}", ADMIN, delete, "Delete a trigger")
+        .route("POST /triggers/{group}/{name}/pause", OPERATE, pause, "Pause a trigger")
+        .route("POST /triggers/{group}/{name}/resume", OPERATE, resume, "Resume a trigger")
+        .route(
+            "POST /triggers/{group}/{name}/backfill",
+            OPERATE,
+            backfill,
+            "Fire for the times of a past range",
+        );
 }
 
 async fn list(
@@ -33,6 +42,13 @@ async fn add(InTenant(tenant): InTenant, Body(spec): Body<TriggerSpec>) -> Answe
     Ok(Json(tenant.add_trigger(spec, IfExists::Fail).await?))
 }
 
+async fn add_many(
+    InTenant(tenant): InTenant,
+    Body(batch): Body<TriggerBatch, true>,
+) -> Answer<BatchAdded> {
+    Ok(Json(tenant.add_triggers(batch.triggers, batch.if_exists).await?))
+}
+
 async fn show(InTenant(tenant): InTenant, PathKey(key): PathKey) -> Answer<TriggerDetail> {
     Ok(Json(tenant.trigger(&key).await?))
 }
@@ -40,25 +56,25 @@ async fn show(InTenant(tenant): InTenant, PathKey(key): PathKey) -> Answer<Trigg
 async fn put(
     InTenant(tenant): InTenant,
     PathKey(key): PathKey,
-    Body(body): Body<Map<String, Value>>,
+    spec: Named<TriggerSpec>,
 ) -> Answer<TriggerDetail> {
-    let spec = named(body, [("group", json!(key.group())), ("name", json!(key.name()))])?;
+    let spec = spec.with([("group", key.group()), ("name", key.name())])?;
     Ok(Json(tenant.add_trigger(spec, IfExists::Replace).await?))
 }
 
 async fn delete(InTenant(tenant): InTenant, PathKey(key): PathKey) -> Done {
     tenant.delete_trigger(&key).await?;
-    Ok(StatusCode::NO_CONTENT)
+    Ok(NoContent)
 }
 
 async fn pause(InTenant(tenant): InTenant, PathKey(key): PathKey) -> Done {
     tenant.pause_trigger(&key).await?;
-    Ok(StatusCode::NO_CONTENT)
+    Ok(NoContent)
 }
 
 async fn resume(InTenant(tenant): InTenant, PathKey(key): PathKey) -> Done {
     tenant.resume_trigger(&key).await?;
-    Ok(StatusCode::NO_CONTENT)
+    Ok(NoContent)
 }
 
 async fn backfill(

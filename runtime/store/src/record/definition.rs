@@ -1,9 +1,12 @@
 use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
-use tickcell_model::{CalendarDef, Job, JobSpec, Key, ModuleVersion, Source, Trigger, TriggerSpec};
+use tickcell_model::{
+    CalendarDef, Job, JobSpec, Key, ModuleVersion, Name, Secret, SecretInfo, Source, Trigger,
+    TriggerSpec,
+};
 
-use super::{damaged, from_json, to_json};
+use super::{Micros, damaged, from_json, pack, to_json, unpack};
 use crate::StoreError;
 
 pub(crate) fn encode_module(module: &ModuleVersion) -> Vec<u8> {
@@ -52,4 +55,13 @@ pub(crate) fn encode_calendar(calendar: &CalendarDef) -> Vec<u8> {
 
 pub(crate) fn decode_calendar(bytes: &[u8]) -> Result<CalendarDef, StoreError> {
     from_json(bytes).map(|(source, spec)| CalendarDef::new(source, spec))
+}
+
+pub(crate) fn encode_secret(Secret { info, sealed }: &Secret) -> Vec<u8> {
+    pack(&(Micros::from(info.updated_at), sealed))
+}
+
+pub(crate) fn decode_secret(name: Name, bytes: &[u8]) -> Result<Secret, StoreError> {
+    let (updated_at, sealed): (Micros, _) = unpack(bytes)?;
+    Ok(Secret { info: SecretInfo { name, updated_at: updated_at.into() }, sealed })
 }

@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use tickcell_model::{
     FiringId, Fuel, Level, LogLine, ModuleRef, Outcome, Run, RunId, RunProgress, RunState, Size,
-    Skipped,
+    Skipped, Timestamp,
 };
 
 use super::{Micros, damaged, pack, pack_json, parse, unpack, unpack_json};
@@ -112,4 +112,35 @@ pub(crate) fn decode_log(bytes: &[u8]) -> Result<Vec<LogLine>, StoreError> {
 
 fn by_code<T: Copy>(all: &[T], code: u8) -> Result<T, StoreError> {
     all.get(usize::from(code)).copied().ok_or_else(|| damaged(format!("unknown code {code}")))
+}
+
+/// What trimming needs to know of a run.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Summary {
+    pub(crate) is_failure: bool,
+    /// With its log.
+    pub(crate) size: u64,
+    finished_at: Micros,
+}
+
+impl Summary {
+    pub(crate) fn of(run: &Run, size: usize) -> Self {
+        Self {
+            is_failure: run.state.outcome().is_some_and(Outcome::is_failure),
+            size: size as u64,
+            finished_at: run.finished_at.unwrap_or(run.scheduled_at).into(),
+        }
+    }
+
+    pub(crate) fn finished_at(&self) -> Timestamp {
+        self.finished_at.into()
+    }
+
+    pub(crate) fn encode(&self) -> Vec<u8> {
+        pack(self)
+    }
+
+    pub(crate) fn decode(bytes: &[u8]) -> Result<Self, StoreError> {
+        unpack(bytes)
+    }
 }

@@ -2,8 +2,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tickcell_model::{
-    CodeHash, Firing, FiringId, JobState, ModuleVersion, Origin, Outcome, Phase, Progress,
-    RunCounts, RunId, Stretch, Tally, Timestamp,
+    CodeHash, Firing, FiringId, Fuel, JobState, ModuleVersion, Origin, Outcome, Phase, Progress,
+    RunCounts, RunId, Stretch, Tally, Timestamp, Usage,
 };
 
 use super::{Micros, pack, pack_json, parse, unpack, unpack_json};
@@ -22,12 +22,33 @@ fn run_counts(counts: Counts) -> RunCounts {
 }
 
 pub(crate) fn encode_tally(tally: &Tally) -> Vec<u8> {
-    pack(&(tally.last_run.0, tally.last_firing.0, counts(&tally.runs)))
+    pack(&(tally.last_run.0, tally.last_firing.0, tally.last_audit, counts(&tally.runs)))
 }
 
 pub(crate) fn decode_tally(bytes: &[u8]) -> Result<Tally, StoreError> {
-    let (run, firing, counts) = unpack(bytes)?;
-    Ok(Tally { last_run: RunId(run), last_firing: FiringId(firing), runs: run_counts(counts) })
+    let (run, firing, last_audit, counts) = unpack(bytes)?;
+    Ok(Tally {
+        last_run: RunId(run),
+        last_firing: FiringId(firing),
+        last_audit,
+        runs: run_counts(counts),
+    })
+}
+
+pub(crate) fn encode_usage(number: u64, usage: &Usage) -> Vec<u8> {
+    let Usage { hour, runs, fuel, time_us, network_bytes, log_bytes, stored_bytes } = *usage;
+    pack(&(
+        number,
+        Micros::from(hour),
+        [runs, fuel.0, time_us, network_bytes, log_bytes, stored_bytes],
+    ))
+}
+
+pub(crate) fn decode_usage(bytes: &[u8]) -> Result<(u64, Usage), StoreError> {
+    let (number, hour, sums): (_, Micros, [u64; 6]) = unpack(bytes)?;
+    let [runs, fuel, time_us, network_bytes, log_bytes, stored_bytes] = sums;
+    let (hour, fuel) = (hour.into(), Fuel(fuel));
+    Ok((number, Usage { hour, runs, fuel, time_us, network_bytes, log_bytes, stored_bytes }))
 }
 
 pub(crate) fn encode_job(state: &JobState) -> Vec<u8> {

@@ -1,7 +1,11 @@
 //! What callers send to a scheduler and get back, through the library or over HTTP.
 
+mod hosting;
+
+pub use hosting::*;
 use std::{collections::BTreeMap, fmt};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -14,7 +18,7 @@ const DEFAULT_PAGE_SIZE: usize = 100;
 pub const MAX_PAGE_SIZE: usize = 1000;
 
 /// A manifest to apply.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Apply {
     pub source: Source,
@@ -26,7 +30,7 @@ pub struct Apply {
     pub options: ApplyOptions,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ApplyOptions {
     /// Only says what would change.
@@ -43,7 +47,7 @@ pub struct ApplyOptions {
 }
 
 /// What becomes of a job, trigger or calendar that exists already, and is declared otherwise.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum IfExists {
     #[default]
@@ -58,21 +62,21 @@ impl Apply {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Applied {
     pub changes: Vec<AppliedChange>,
     /// How many of the manifest's jobs and triggers were already as it says.
     pub unchanged: usize,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct AppliedChange {
     pub action: Action,
     pub kind: Kind,
     pub key: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Action {
     Created,
@@ -80,7 +84,7 @@ pub enum Action {
     Deleted,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     Module,
@@ -98,37 +102,82 @@ impl fmt::Display for AppliedChange {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct UploadQuery {
     /// Only checks that it can run.
     pub dry_run: bool,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Uploaded {
     pub hash: CodeHash,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TriggerBatch {
+    /// Each names its `job`.
+    #[serde(rename = "trigger")]
+    pub triggers: Vec<TriggerSpec>,
+    #[serde(default = "fail")]
+    pub if_exists: IfExists,
+}
+
+fn fail() -> IfExists {
+    IfExists::Fail
+}
+
+/// What adding many triggers at once came to.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct BatchAdded {
+    /// In the order in which they were given.
+    pub keys: Vec<Key>,
+    /// How many were already there, as they were given.
+    pub unchanged: usize,
+}
+
+/// Which page of a list that is in the order of its names.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct PageQuery {
+    pub cursor: Option<String>,
+    pub limit: Option<usize>,
+}
+
+impl PageQuery {
+    pub fn cut<T>(&self, mut all: Vec<T>, name: impl Fn(&T) -> &str) -> Page<T, String> {
+        all.sort_by(|a, b| name(a).cmp(name(b)));
+        all.retain(|item| Some(name(item)) > self.cursor.as_deref());
+        let has_more = all.len() > page_size(self.limit);
+        all.truncate(page_size(self.limit));
+        let next = all.last().filter(|_| has_more).map(|last| name(last).into());
+        Page { items: all, next }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Status {
     pub jobs: usize,
     pub triggers: usize,
     pub running: usize,
     /// Firings that wait for a run.
     pub waiting: usize,
+    /// Why no run starts, if a quota or a suspension is the reason.
+    pub held: Option<String>,
     pub runs: RunCounts,
 }
 
 /// Part of a list. `next`, if there is more, is the `cursor` to ask with.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "PageOf{T}")]
 pub struct Page<T, Cursor> {
     pub items: Vec<T>,
     pub next: Option<Cursor>,
 }
 
 /// Which page of a list that is in the order of its keys.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct KeyQuery {
     pub group: Option<Pattern>,
@@ -145,7 +194,7 @@ impl KeyQuery {
 }
 
 /// Which runs to list, newest first.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct RunQuery {
     pub job: Option<Key>,
@@ -169,7 +218,7 @@ pub fn page_size(limit: Option<usize>) -> usize {
     limit.unwrap_or(DEFAULT_PAGE_SIZE).clamp(1, MAX_PAGE_SIZE)
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct JobSummary {
     pub key: Key,
     pub description: String,
@@ -180,7 +229,7 @@ pub struct JobSummary {
     pub runs: RunCounts,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct JobDetail {
     #[serde(flatten)]
     pub summary: JobSummary,
@@ -195,7 +244,7 @@ pub struct JobDetail {
     pub triggers_next: Option<Key>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TriggerDetail {
     pub key: Key,
     pub job: Key,
@@ -206,7 +255,7 @@ pub struct TriggerDetail {
     pub spec: TriggerSpec,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum TriggerState {
     Scheduled,
@@ -223,7 +272,7 @@ impl fmt::Display for TriggerState {
 }
 
 /// A manual firing.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Fire {
     /// Laid over the job's data, for this firing only.
@@ -232,32 +281,32 @@ pub struct Fire {
     pub wait: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Fired {
     pub job: Key,
     pub firing: FiringId,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Interrupted {
     pub runs: Vec<RunId>,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct LogQuery {
     /// Only lines with a higher number.
     pub after: u64,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Log {
     pub lines: Vec<LogLine>,
     /// Whether the run has ended, so that no more will come.
     pub complete: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Group {
     pub name: String,
     pub jobs: usize,
@@ -275,14 +324,14 @@ pub enum Pausable {
 }
 
 /// The groups to pause or to resume.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Groups {
     pub group: Pattern,
 }
 
 /// What pausing or resuming groups came to.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct GroupsChanged {
     pub groups: Vec<String>,
     /// How many jobs or triggers it changed.
@@ -290,7 +339,7 @@ pub struct GroupsChanged {
 }
 
 /// Past times of a trigger to fire for. Both ends are inclusive.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Backfill {
     pub from: Timestamp,
@@ -298,12 +347,12 @@ pub struct Backfill {
     pub to: Option<Timestamp>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Backfilled {
     pub times: Vec<Timestamp>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CalendarDetail {
     pub name: Name,
     pub source: Source,
@@ -311,7 +360,7 @@ pub struct CalendarDetail {
 }
 
 /// The scheduler as a whole.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct SchedulerInfo {
     pub name: String,
     pub version: String,
@@ -323,7 +372,7 @@ pub struct SchedulerInfo {
     pub plugins: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum SchedulerState {
     /// It takes commands, and starts no run.
@@ -338,13 +387,13 @@ impl fmt::Display for SchedulerState {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Start {
     pub delay: TimeSpan,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Shutdown {
     /// Cuts live runs off, in place of waiting for them.
@@ -352,7 +401,7 @@ pub struct Shutdown {
 }
 
 /// Which events to follow.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct EventQuery {
     /// An [`EventFilter`](crate::EventFilter), as JSON.
@@ -360,7 +409,7 @@ pub struct EventQuery {
 }
 
 /// An error over HTTP, as RFC 9457 has it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ProblemDocument {
     pub title: String,
     pub status: u16,

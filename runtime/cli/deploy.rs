@@ -1,0 +1,160 @@
+//! From a Wasm file to a scheduled job, in one command.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use anyhow::Result;
+use serde::Serialize;
+use tickcell_client::{Client, ClientError};
+use tickcell_model::{
+    CodeHash, Cron, JobSpec, Key, Manifest, ModuleRef, Name, Refusal, TimeSpan, Timestamp,
+    TriggerSpec, WrittenTime, Zone,
+    api::{Apply, JobDetail, TriggerDetail},
+};
+
+use crate::{
+    connect::Remote,
+    job_options::{JobOptions, as_options},
+    output::Output,
+    upload,
+};
+
+const SOURCE: &str = "deploy";
+const TIMES_SHOWN: usize = 3;
+
+#[derive(clap::Args)]
+pub(crate) struct Deploy {
+    /// A WASI command, or a component of the world tickcell:job
+    file: PathBuf,
+    /// The job's key. Its module has the same name [default: the file's name]
+    #[arg(long)]
+    name: Option<Key>,
+    /// Fire by a cron expression, in quotes. With no schedule, the job keeps the one that it has
+    #[arg(long, value_name = "EXPR", group = "schedule")]
+    cron: Option<Cron>,
+    /// Fire at a fixed rhythm, such as 10m
+    #[arg(long, value_name = "SPAN", group = "schedule")]
+    every: Option<TimeSpan>,
+    /// Fire once
+    #[arg(long, value_name = "TIME", group = "schedule")]
+    at: Option<WrittenTime>,
+    /// The zone of the schedule [default: the tenant's]
+    #[arg(long, requires = "schedule")]
+    zone: Option<Zone>,
+    /// A folder that the tenant is granted, which the guest finds at /NAME
+    #[arg(long = "mount", value_name = "NAME")]
+    mounts: Vec<Name>,
+    #[command(flatten)]
+    job: JobOptions,
+}
+
+#[derive(Serialize)]
+struct Deployed {
+    job: Key,
+    module: ModuleRef,
+    zone: Zone,
+    next: Vec<Timestamp>,
+}
+
+impl Deploy {
+    pub(crate) async fn run(self, remote: &Remote, output: Output) -> Result<()> {
+        let client = remote.connect()?;
+        let from_file = || {
+            Ok::<_, anyhow::Error>(Key::new(
+                &Name::DEFAULT_GROUP,
+                upload::module_of(&self.file)?.name(),
+            ))
+        };
+        let key = self.name.map_or_else(from_file, Ok)?;
+        let old = match client.job(&key).await {
+            Err(ClientError::Refused(Refusal::NotFound(_))) => None,
+            job => Some(job?),
+        };
+        let name = module_name(&key)?;
+        let mut job = self.job.lay_over(starting_point(&key, &name, old))?;
+        if !self.mounts.is_empty() {
+            job.mounts = self.mounts.into_iter().collect();
+        }
+        let Self { cron, every, at, zone, .. } = self;
+        if cron.is_some() || every.is_some() || at.is_some() {
+            job.triggers = vec![TriggerSpec { cron, every, at, zone, ..TriggerSpec::default() }];
+        }
+
+        // A new version goes live as soon as it is uploaded, so all else is checked before that.
+        declare(&client, &job, true).await?;
+        let version = upload::add_module(&client, &name, &self.file).await?.newest.version;
+        declare(&client, &job, false).await?;
+
+        let (job, module) =
+            (client.job(&key).await?, ModuleRef::Uploaded { name, version: Some(version) });
+        let own = job
+            .triggers
+            .iter()
+            .find(|trigger| trigger.source.as_str() == SOURCE)
+            .or(job.triggers.first());
+        let zone = match own.and_then(|trigger| trigger.spec.zone.clone()) {
+            Some(zone) => zone,
+            None => client.tenant_detail().await?.tenant.settings.zone,
+        };
+        let deployed =
+            Deployed { job: key, module, zone, next: own.map(next_times).unwrap_or_default() };
+        output.show(&deployed, |text| {
+            let Deployed { job: key, module, zone, next } = &deployed;
+            text.line(format_args!("deployed {module} as the job {key}"));
+            let times: Vec<_> =
+                next.iter().map(|&time| format!("{} {zone}", zone.display(time))).collect();
+            match own {
+                None => text.line(format_args!(
+                    "it has no schedule; run it with `tickcell job fire {key}`"
+                )),
+                Some(trigger) if next.is_empty() => {
+                    text.line(format_args!("its trigger is {}", trigger.state))
+                }
+                Some(_) => text.field("next", times.join("\n")),
+            }
+        })
+    }
+}
+
+/// Jobs of the same name in two groups must not share a module.
+fn module_name(job: &Key) -> Result<Name> {
+    let name = match job.parts() {
+        (group, name) if group == Name::DEFAULT_GROUP => name.to_string(),
+        (group, name) => format!("{group}.{name}"),
+    };
+    ModuleRef::check_name(&name).map_err(anyhow::Error::msg)
+}
+
+/// A job that exists keeps its settings, and the schedule that it was deployed with.
+fn starting_point(key: &Key, module: &Name, old: Option<JobDetail>) -> JobSpec {
+    let ((group, name), module) =
+        (key.parts(), ModuleRef::Uploaded { name: module.clone(), version: None });
+    let Some(old) = old else { return JobSpec { group, ..JobSpec::new(name, module) } };
+    let deployed = old.triggers.into_iter().filter(|trigger| trigger.source.as_str() == SOURCE);
+    JobSpec { module, triggers: deployed.map(|trigger| trigger.spec).collect(), ..old.spec }
+}
+
+async fn declare(client: &Client, job: &JobSpec, dry_run: bool) -> Result<()> {
+    let (mut job, mut files) = (job.clone(), BTreeMap::new());
+    if dry_run {
+        // The module may not exist yet, and a dry run takes any file on trust.
+        job.module = "new.wasm".parse().map_err(anyhow::Error::msg)?;
+        files.insert(job.module.to_string(), CodeHash::of(b""));
+    }
+    let mut apply =
+        Apply::new(SOURCE.into(), Manifest { jobs: vec![job], ..Manifest::default() }, files);
+    apply.options.dry_run = dry_run;
+    client.apply(&apply).await.map(drop).map_err(|error| match error {
+        ClientError::Refused(refusal) => as_options(refusal),
+        error => error.into(),
+    })
+}
+
+/// The server says when it fires next, and the rest follows from that.
+fn next_times(trigger: &TriggerDetail) -> Vec<Timestamp> {
+    let (Some(first), Ok(mut schedule)) = (trigger.next_fire, trigger.spec.schedule()) else {
+        return Vec::new();
+    };
+    schedule.start = Some(first);
+    let later = schedule.times_after(first).take_while(|_| trigger.spec.calendar.is_none());
+    [first].into_iter().chain(later).take(TIMES_SHOWN).collect()
+}

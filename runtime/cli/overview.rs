@@ -1,0 +1,123 @@
+//! The commands that concern a tenant as a whole.
+
+use anyhow::{Result, bail};
+use serde::Serialize;
+use tickcell_client::ClientError;
+use tickcell_model::{
+    Refusal,
+    api::{Group, SchedulerInfo, Status},
+};
+
+use crate::{
+    arguments::Edits,
+    connect::Remote,
+    life_cycle,
+    output::{Output, counts, optional, plural},
+};
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// Show the scheduler's state, and count the jobs, triggers and runs
+    Status,
+    /// List the groups, and which are paused
+    Groups,
+    /// Show the map that all jobs can read, or change it
+    Context(Edits),
+    /// Print all jobs, triggers and calendars as a manifest, with their declared data
+    Export,
+    /// List who changed what, newest first
+    Audit {
+        /// List no more than this many
+        #[arg(long, value_name = "N", default_value_t = 50)]
+        limit: usize,
+    },
+    /// Delete all jobs, triggers and calendars
+    Clear {
+        /// Really do it
+        #[arg(long)]
+        force: bool,
+    },
+}
+
+#[derive(Serialize)]
+struct FullStatus {
+    #[serde(flatten)]
+    status: Status,
+    /// Only the operator sees it.
+    scheduler: Option<SchedulerInfo>,
+}
+
+impl Command {
+    pub(crate) async fn run(self, remote: &Remote, output: Output) -> Result<()> {
+        let client = remote.connect()?;
+        match self {
+            Self::Status => {
+                let scheduler = match client.info().await {
+                    Err(ClientError::Refused(Refusal::Denied(_))) => None,
+                    info => Some(info?),
+                };
+                let full = FullStatus { status: client.status().await?, scheduler };
+                output.show(&full, |text| {
+                    let FullStatus { status, scheduler } = &full;
+                    if let Some(info @ SchedulerInfo { name, version, up_since, plugins, .. }) =
+                        scheduler
+                    {
+                        text.field("scheduler", format!("{name} {version}, up since {up_since}"));
+                        text.field("state", life_cycle::state(info));
+                        text.field("plugins", plugins.join(", "));
+                    }
+                    text.field("tenant", client.tenant());
+                    text.field("held", optional(status.held.as_ref()));
+                    text.field("jobs", status.jobs);
+                    text.field("triggers", status.triggers);
+                    text.field("running", status.running);
+                    text.field("waiting", status.waiting);
+                    text.field("runs", counts(&status.runs));
+                })
+            }
+            Self::Groups => {
+                let groups = client.groups().await?;
+                let cell =
+                    |count, paused| format!("{count}{}", if paused { ", paused" } else { "" });
+                output.show(&groups, |text| {
+                    text.row(&[&"GROUP", &"JOBS", &"TRIGGERS"]);
+                    for &Group { ref name, jobs, triggers, jobs_paused, triggers_paused } in &groups
+                    {
+                        text.row(&[
+                            name,
+                            &cell(jobs, jobs_paused),
+                            &cell(triggers, triggers_paused),
+                        ]);
+                    }
+                })
+            }
+            Self::Context(edits) => output.show_map(&match edits.into_map() {
+                Some(edits) => client.edit_context(&edits).await?,
+                None => client.context().await?,
+            }),
+            Self::Export => {
+                let manifest = client.export().await?;
+                output.show_document(&manifest, &manifest.to_toml()?)
+            }
+            Self::Audit { limit } => {
+                let entries = client.audit(limit).await?;
+                output.table(&entries, "entries", ["TIME", "WHO", "ACTION", "SUBJECT"], |entry| {
+                    [
+                        entry.at.to_string(),
+                        entry.who.clone(),
+                        entry.action.clone(),
+                        entry.subject.clone(),
+                    ]
+                })
+            }
+            Self::Clear { force } => {
+                let jobs = plural(client.status().await?.jobs, "job");
+                if !force {
+                    bail!("this would delete {jobs} with all job data; add --force to do it");
+                }
+                client.clear().await?;
+                output.done("deleted", &jobs)
+            }
+        }
+    }
+}

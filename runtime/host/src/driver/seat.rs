@@ -1,0 +1,177 @@
+//! One tenant's place at the driver, and how it is kept from holding up the others.
+
+use std::{
+    collections::{HashMap, VecDeque},
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use tickcell_engine::{Effect, Engine, Room};
+use tickcell_model::{Change, FiringId, Name, Run, RunId, RunReport, Timestamp};
+use tickcell_sandbox::RunHost;
+use tickcell_store::Batch;
+use tokio::sync::oneshot;
+
+use crate::{
+    callbacks::Callbacks,
+    mailbox::{Command, Effort, Reply, Work},
+    resident::Resident,
+    scheduler::Shared,
+};
+
+/// What a tenant may take of a round, with its part of the commit, before it has to rest.
+const TIME_PER_ROUND: Duration = Duration::from_millis(5);
+/// It rests this many times as long as it went over, so it gets at most a fifth of the writer.
+const REST_FACTOR: u32 = 4;
+// About what a commit takes.
+const TIME_PER_ROW: Duration = Duration::from_micros(5);
+const TIME_PER_KIB: Duration = Duration::from_micros(4);
+
+pub(crate) struct Seat {
+    pub(super) resident: Arc<Resident>,
+    /// `None` while it is lent to another thread.
+    pub(super) tenancy: Option<Box<Tenancy>>,
+    pub(super) commands: VecDeque<Command>,
+    /// Kept until they are stored, so that they outlast a failed commit.
+    pub(super) reports: Vec<Ended>,
+    /// How many of those the engine has.
+    pub(super) handed_in: usize,
+    /// Runs that have started, and have not reported.
+    pub(super) running: usize,
+    pub(super) run_host: Arc<dyn RunHost>,
+    /// The operator's own tenant never rests.
+    is_paced: bool,
+    /// Of this round.
+    spent: Duration,
+    rests_until: Option<Instant>,
+}
+
+#[derive(Default)]
+pub(crate) struct Tenancy {
+    pub(crate) engine: Engine,
+    /// The rows to commit: the engine's, and any that are no business of its.
+    pub(crate) batch: Batch,
+    /// Callers who wait for a firing's last run.
+    pub(crate) waiters: HashMap<FiringId, Vec<oneshot::Sender<Arc<Run>>>>,
+    pub(super) effects: Vec<Effect>,
+    pub(super) has_new_account: bool,
+}
+
+pub(crate) struct Ended {
+    pub(super) run: RunId,
+    pub(super) report: RunReport,
+}
+
+/// A tenancy on its way back from a heavy command.
+pub(crate) struct Loan {
+    pub(super) tenant: Name,
+    pub(super) tenancy: Box<Tenancy>,
+    /// `None` if the command panicked.
+    pub(super) reply: Option<Reply>,
+}
+
+impl Seat {
+    pub(super) fn new(shared: &Arc<Shared>, resident: Arc<Resident>) -> Self {
+        Self {
+            run_host: Arc::new(Callbacks::new(shared, resident.clone())),
+            is_paced: resident.name != Name::DEFAULT_TENANT,
+            resident,
+            tenancy: Some(Box::default()),
+            commands: VecDeque::new(),
+            reports: Vec::new(),
+            handed_in: 0,
+            running: 0,
+            spent: Duration::ZERO,
+            rests_until: None,
+        }
+    }
+
+    pub(super) fn engine(&self) -> Option<&Engine> {
+        self.tenancy.as_ref().map(|tenancy| &tenancy.engine)
+    }
+
+    pub(super) fn hand_in_reports(&mut self, now: Timestamp) {
+        if let Some(tenancy) = &mut self.tenancy {
+            for Ended { run, report } in &self.reports[self.handed_in..] {
+                tenancy.engine.finish(*run, report, now);
+            }
+            self.handed_in = self.reports.len();
+        }
+    }
+
+    /// Carries out the commands that wait. Among other tenants, it stops at a heavy one.
+    pub(super) fn serve(&mut self, now: Timestamp, has_neighbours: bool, replies: &mut Vec<Reply>) {
+        let may_run_here =
+            |command: &mut Command| !has_neighbours || command.effort == Effort::Light;
+        while !self.commands.is_empty()
+            && self.is_ready()
+            && let Some(command) = self.commands.pop_front_if(may_run_here)
+        {
+            replies.extend(self.timed(|tenancy| (command.work)(tenancy, now)));
+        }
+    }
+
+    pub(super) fn claim(&mut self, now: Timestamp, room: &mut Room) -> bool {
+        self.timed(|tenancy| tenancy.engine.claim(now, room)).unwrap_or(false)
+    }
+
+    /// Takes the tenancy away with its next command, if that is heavy. Call it after a commit.
+    pub(super) fn lend(&mut self, now: Timestamp) -> Option<impl FnOnce() -> Loan + use<>> {
+        let is_next = self.commands.front().is_some_and(|command| command.effort == Effort::Heavy);
+        if !is_next || !self.is_ready() {
+            return None;
+        }
+        let (mut tenancy, work): (_, Work<Tenancy>) =
+            (self.tenancy.take()?, self.commands.pop_front()?.work);
+        let tenant = self.resident.name.clone();
+        Some(move || {
+            let reply = catch_unwind(AssertUnwindSafe(|| {
+                let reply = work(&mut tenancy, now);
+                tenancy.gather(&tenant);
+                reply
+            }));
+            Loan { tenant, tenancy, reply: reply.ok() }
+        })
+    }
+
+    /// Whether it takes commands and starts runs.
+    pub(super) fn is_ready(&self) -> bool {
+        self.tenancy.is_some() && self.spent <= TIME_PER_ROUND && self.rest_left().is_none()
+    }
+
+    pub(super) fn rest_left(&self) -> Option<Duration> {
+        self.rests_until?.checked_duration_since(Instant::now())
+    }
+
+    /// Charges it for the rows and the bytes that it had in the round's commit.
+    pub(super) fn end_round(&mut self, (rows, bytes): (usize, usize)) {
+        let committing = TIME_PER_ROW * rows as u32 + TIME_PER_KIB * (bytes >> 10) as u32;
+        if let Some(over) =
+            (std::mem::take(&mut self.spent) + committing).checked_sub(TIME_PER_ROUND)
+            && self.is_paced
+        {
+            self.rests_until =
+                Some(Instant::now() + self.rest_left().unwrap_or_default() + over * REST_FACTOR);
+        }
+    }
+
+    fn timed<T>(&mut self, work: impl FnOnce(&mut Tenancy) -> T) -> Option<T> {
+        let began = self.is_paced.then(Instant::now);
+        let result = work(self.tenancy.as_mut()?);
+        self.spent += began.map_or(Duration::ZERO, |began| began.elapsed());
+        Some(result)
+    }
+}
+
+impl Tenancy {
+    /// Turns the engine's output into rows and effects.
+    pub(super) fn gather(&mut self, tenant: &Name) {
+        let mut output = self.engine.take_output();
+        for change in output.changes {
+            self.has_new_account |= matches!(change, Change::Tenant(_) | Change::Token(..));
+            self.batch.add(tenant, &change);
+        }
+        self.effects.append(&mut output.effects);
+    }
+}

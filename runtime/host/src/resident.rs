@@ -1,0 +1,68 @@
+//! What of a tenant is shared between threads.
+
+use std::{
+    collections::HashMap,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+};
+
+use parking_lot::{Mutex, RwLock};
+use tickcell_engine::Account;
+use tickcell_model::{Name, Pace, RunId, TenantDef, TenantState};
+use tickcell_sandbox::{LiveRun, Sandbox, Share};
+use tokio::sync::Semaphore;
+
+/// Past this, callers wait for a place. Reports need none, because `max_running` bounds them.
+const MAX_QUEUED_COMMANDS: usize = 1024;
+
+/// A tenant that is deleted and created again has a new one, so nothing that holds the old one
+/// can reach it.
+pub(crate) struct Resident {
+    pub(crate) name: Name,
+    /// As it is on disk.
+    pub(crate) account: RwLock<Account>,
+    pub(crate) share: Arc<Share>,
+    /// Every run from its start until its outcome and its log are stored.
+    pub(crate) live: Mutex<HashMap<RunId, Arc<LiveRun>>>,
+    pub(crate) command_places: Arc<Semaphore>,
+    pub(crate) upload_turn: Arc<Semaphore>,
+    pub(crate) compile_turn: Arc<Semaphore>,
+    pub(crate) guest_calls: Mutex<Pace>,
+    /// What the last trimming left, and what has come since.
+    pub(crate) history_bytes: AtomicU64,
+}
+
+impl Resident {
+    pub(crate) fn new(tenant: TenantDef) -> Arc<Self> {
+        Arc::new(Self {
+            name: tenant.name.clone(),
+            share: Arc::new(Sandbox::new_share(tenant.is_the_operators())),
+            account: RwLock::new(Account { tenant: Arc::new(tenant), tokens: Arc::default() }),
+            live: Mutex::default(),
+            command_places: Arc::new(Semaphore::new(MAX_QUEUED_COMMANDS)),
+            upload_turn: Arc::new(Semaphore::new(1)),
+            compile_turn: Arc::new(Semaphore::new(1)),
+            guest_calls: Mutex::default(),
+            history_bytes: AtomicU64::new(0),
+        })
+    }
+
+    pub(crate) fn tenant(&self) -> Arc<TenantDef> {
+        self.account.read().tenant.clone()
+    }
+
+    pub(crate) fn is_deleted(&self) -> bool {
+        self.account.read().tenant.state == TenantState::Deleting
+    }
+
+    pub(crate) fn live_run(&self, run: RunId) -> Option<Arc<LiveRun>> {
+        self.live.lock().get(&run).cloned()
+    }
+
+    pub(crate) fn has_too_much_history(&self) -> bool {
+        self.history_bytes.load(Ordering::Relaxed)
+            > self.account.read().tenant.settings.quotas.history.0
+    }
+}

@@ -1,0 +1,156 @@
+//! What only the operator can do with tenants, and how a caller comes to one.
+
+use std::{path::Path, sync::Arc};
+
+use serde_json::{Map, Value};
+use tickcell_model::{
+    CodeHash, FieldPath, Name, Refusal, Role, TenantDef, TenantSettings, TenantState, TokenInfo,
+    did_you_mean,
+};
+
+use crate::{
+    Scheduler, Tenant,
+    handle::{Caller, Deed, OPERATOR},
+    janitor,
+    resident::Resident,
+};
+
+impl Scheduler {
+    /// The tenant `default`, which is the operator's own.
+    pub fn default_tenant(&self) -> Tenant {
+        self.tenant(&Name::DEFAULT_TENANT).expect("it is never deleted")
+    }
+
+    /// A handle that may do everything.
+    pub fn tenant(&self, name: &Name) -> Result<Tenant, Refusal> {
+        let resident = self.resident(name).ok_or_else(|| {
+            let tenants = self.tenants();
+            let known = tenants.iter().map(|tenant| tenant.name.as_str());
+            let hint = did_you_mean(name.as_str(), known, "create it first");
+            Refusal::NotFound(format!("no tenant is named {:?}; {hint}", name.as_str()))
+        })?;
+        Ok(self.handle(resident, Caller::Owner(OPERATOR.into())))
+    }
+
+    /// A handle that may do what a token's role allows, for as long as that token is good.
+    pub fn authenticate(&self, token: &str) -> Result<Tenant, Refusal> {
+        let unknown = || Refusal::Denied("the token is not valid, or has been revoked".into());
+        let resident = TokenInfo::tenant_in(token)
+            .and_then(|name| self.resident(&name))
+            .ok_or_else(unknown)?;
+        let hash = CodeHash::of(token.as_bytes());
+        let info = resident.account.read().tokens.get(&hash).cloned().ok_or_else(unknown)?;
+        let tenant = self.handle(resident, Caller::Token(hash, info));
+        tenant.require(Role::View).map(|()| tenant)
+    }
+
+    /// In the order of their names.
+    pub fn tenants(&self) -> Vec<TenantDef> {
+        let residents = self.0.shared.residents.read();
+        let present = residents.values().filter(|resident| !resident.is_deleted());
+        present.map(|resident| TenantDef::clone(&resident.tenant())).collect()
+    }
+
+    /// `settings` has those that differ from the defaults.
+    pub async fn create_tenant(
+        &self,
+        name: &Name,
+        settings: Map<String, Value>,
+    ) -> Result<Tenant, Refusal> {
+        TenantDef::check_name(name)?;
+        let deed = [
+            OPERATOR.into(),
+            "tenant create".into(),
+            format!("{name} {}", Value::from(settings.clone())),
+        ];
+        let tenant = TenantDef::new(name.clone(), self.now()).patched(settings)?;
+        check_mounts(&tenant.settings, self.0.shared.data_dir.as_deref())?;
+        self.0.shared.mailbox.control(|driver, now| driver.add_tenant(tenant, deed, now)).await?;
+        self.tenant(name)
+    }
+
+    /// Changes settings by a JSON merge patch, in which `null` restores a default. What a tenant
+    /// has beyond a lowered quota stays, and a grant that is taken away is gone from the next run on.
+    pub async fn set_tenant(&self, name: &Name, patch: Map<String, Value>) -> Result<(), Refusal> {
+        let tenant = self.tenant(name)?;
+        if patch.contains_key("mounts") {
+            let patched = tenant.resident().tenant().patched(patch.clone())?;
+            check_mounts(&patched.settings, self.0.shared.data_dir.as_deref())?;
+        }
+        let deed = Deed::admin("tenant set", Value::from(patch.clone()));
+        let set = tenant.change(deed, |engine, _| {
+            engine.set_tenant(engine.account().tenant.patched(patch)?);
+            Ok(())
+        });
+        set.await?;
+        self.0.shared.needs_trimming.notify_one();
+        Ok(())
+    }
+
+    /// Interrupts its runs, and starts no more. Its tokens can only look.
+    pub async fn suspend_tenant(&self, name: &Name) -> Result<(), Refusal> {
+        self.set_state(name, "tenant suspend", TenantState::Suspended).await
+    }
+
+    /// The times that passed meanwhile are left to their misfire policies.
+    pub async fn resume_tenant(&self, name: &Name) -> Result<(), Refusal> {
+        self.set_state(name, "tenant resume", TenantState::Active).await
+    }
+
+    /// Deletes all that it has, its usage and its audit trail too. If this is cut short, the
+    /// scheduler finishes it later.
+    pub async fn delete_tenant(&self, name: &Name) -> Result<(), Refusal> {
+        if *name == Name::DEFAULT_TENANT {
+            return Err(Refusal::Conflict(
+                "the tenant default always exists; clear it instead".into(),
+            ));
+        }
+        let resident = self.tenant(name)?.resident().clone();
+        self.set_state(name, "tenant delete", TenantState::Deleting).await?;
+        let deed = [OPERATOR.into(), "tenant delete".into(), name.to_string()];
+        self.default_tenant().note(deed).await?;
+        janitor::purge(&self.0.shared, &resident).await
+    }
+
+    async fn set_state(
+        &self,
+        name: &Name,
+        action: &'static str,
+        state: TenantState,
+    ) -> Result<(), Refusal> {
+        let tenant = self.tenant(name)?;
+        let set = tenant.change(Deed::admin(action, name).heavy(), move |engine, _| {
+            engine.set_tenant(TenantDef { state, ..TenantDef::clone(&engine.account().tenant) });
+            Ok(())
+        });
+        set.await
+    }
+
+    fn resident(&self, name: &Name) -> Option<Arc<Resident>> {
+        self.0.shared.residents.read().get(name).filter(|resident| !resident.is_deleted()).cloned()
+    }
+
+    fn handle(&self, resident: Arc<Resident>, caller: Caller) -> Tenant {
+        Tenant::new(self.0.shared.clone(), resident, caller, Some(self.clone()))
+    }
+}
+
+fn check_mounts(settings: &TenantSettings, data_dir: Option<&Path>) -> Result<(), Refusal> {
+    let data_dir = data_dir.and_then(|folder| folder.canonicalize().ok());
+    for (name, mount) in &settings.mounts {
+        let why = match mount.path.canonicalize().ok().filter(|path| path.is_dir()) {
+            None => "the server has no such folder; create it first",
+            Some(path)
+                if data_dir
+                    .as_ref()
+                    .is_some_and(|own| own.starts_with(&path) || path.starts_with(own)) =>
+            {
+                "that would open the server's own data folder to jobs; choose another"
+            }
+            Some(_) => continue,
+        };
+        let field = FieldPath::of("mounts").join(name).join("path");
+        return Err(field.problem(format!("{}: {why}", mount.path.display())).into());
+    }
+    Ok(())
+}
