@@ -1,6 +1,9 @@
 //! From a Wasm file to a scheduled job, in one command.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 use anyhow::Result;
 use serde::Serialize;
@@ -8,13 +11,14 @@ use tickcell_client::{Client, ClientError};
 use tickcell_model::{
     CodeHash, Cron, JobSpec, Key, Manifest, ModuleRef, Name, Refusal, TimeSpan, Timestamp,
     TriggerSpec, WrittenTime, Zone,
-    api::{Apply, JobDetail, TriggerDetail},
+    api::{Apply, TriggerDetail},
 };
 
 use crate::{
     connect::Remote,
     job_options::{JobOptions, as_options},
     output::Output,
+    project::ProjectJob,
     upload,
 };
 
@@ -23,8 +27,9 @@ const TIMES_SHOWN: usize = 3;
 
 #[derive(clap::Args)]
 pub(crate) struct Deploy {
-    /// A WASI command, or a component of the world tickcell:job
-    file: PathBuf,
+    /// A WASI command, or a component of the world tickcell:job [default: the project that you are
+    /// in, with its manifest's settings]
+    file: Option<PathBuf>,
     /// The job's key. Its module has the same name [default: the file's name]
     #[arg(long)]
     name: Option<Key>,
@@ -58,19 +63,16 @@ struct Deployed {
 impl Deploy {
     pub(crate) async fn run(self, remote: &Remote, output: Output) -> Result<()> {
         let client = remote.connect()?;
-        let from_file = || {
-            Ok::<_, anyhow::Error>(Key::new(
-                &Name::DEFAULT_GROUP,
-                upload::module_of(&self.file)?.name(),
-            ))
+        let (job, file, calendars) = match self.file {
+            Some(file) => (starting_point(&client, self.name, &file).await?, file, Vec::new()),
+            None => {
+                ProjectJob::find(self.name.as_ref()).map(|it| (it.spec, it.file, it.calendars))?
+            }
         };
-        let key = self.name.map_or_else(from_file, Ok)?;
-        let old = match client.job(&key).await {
-            Err(ClientError::Refused(Refusal::NotFound(_))) => None,
-            job => Some(job?),
-        };
+        let key = Key::new(&job.group, &job.name);
         let name = module_name(&key)?;
-        let mut job = self.job.lay_over(starting_point(&key, &name, old))?;
+        let module = ModuleRef::Uploaded { name: name.clone(), version: None };
+        let mut job = self.job.lay_over(JobSpec { module, ..job })?;
         if !self.mounts.is_empty() {
             job.mounts = self.mounts.into_iter().collect();
         }
@@ -80,9 +82,10 @@ impl Deploy {
         }
 
         // A new version goes live as soon as it is uploaded, so all else is checked before that.
-        declare(&client, &job, true).await?;
-        let version = upload::add_module(&client, &name, &self.file).await?.newest.version;
-        declare(&client, &job, false).await?;
+        let manifest = Manifest { jobs: vec![job], calendars, ..Manifest::default() };
+        declare(&client, manifest.clone(), true).await?;
+        let version = upload::add_module(&client, &name, &file).await?.newest.version;
+        declare(&client, manifest, false).await?;
 
         let (job, module) =
             (client.job(&key).await?, ModuleRef::Uploaded { name, version: Some(version) });
@@ -125,23 +128,27 @@ fn module_name(job: &Key) -> Result<Name> {
 }
 
 /// A job that exists keeps its settings, and the schedule that it was deployed with.
-fn starting_point(key: &Key, module: &Name, old: Option<JobDetail>) -> JobSpec {
-    let ((group, name), module) =
-        (key.parts(), ModuleRef::Uploaded { name: module.clone(), version: None });
-    let Some(old) = old else { return JobSpec { group, ..JobSpec::new(name, module) } };
+async fn starting_point(client: &Client, key: Option<Key>, file: &Path) -> Result<JobSpec> {
+    let module = upload::module_of(file)?;
+    let (group, name) = key.map_or((Name::DEFAULT_GROUP, module.name().clone()), |key| key.parts());
+    let old = match client.job(&Key::new(&group, &name)).await {
+        Err(ClientError::Refused(Refusal::NotFound(_))) => {
+            return Ok(JobSpec { group, ..JobSpec::new(name, module) });
+        }
+        old => old?,
+    };
     let deployed = old.triggers.into_iter().filter(|trigger| trigger.source.as_str() == SOURCE);
-    JobSpec { module, triggers: deployed.map(|trigger| trigger.spec).collect(), ..old.spec }
+    Ok(JobSpec { triggers: deployed.map(|trigger| trigger.spec).collect(), ..old.spec })
 }
 
-async fn declare(client: &Client, job: &JobSpec, dry_run: bool) -> Result<()> {
-    let (mut job, mut files) = (job.clone(), BTreeMap::new());
-    if dry_run {
-        // The module may not exist yet, and a dry run takes any file on trust.
+async fn declare(client: &Client, mut manifest: Manifest, dry_run: bool) -> Result<()> {
+    let mut files = BTreeMap::new();
+    // The module may not exist yet, and a dry run takes any file on trust.
+    for job in manifest.jobs.iter_mut().filter(|_| dry_run) {
         job.module = "new.wasm".parse().map_err(anyhow::Error::msg)?;
         files.insert(job.module.to_string(), CodeHash::of(b""));
     }
-    let mut apply =
-        Apply::new(SOURCE.into(), Manifest { jobs: vec![job], ..Manifest::default() }, files);
+    let mut apply = Apply::new(SOURCE.into(), manifest, files);
     apply.options.dry_run = dry_run;
     client.apply(&apply).await.map(drop).map_err(|error| match error {
         ClientError::Refused(refusal) => as_options(refusal),

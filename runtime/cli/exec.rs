@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use etcetera::BaseStrategy;
 use serde::Serialize;
 use serde_json::{Map, json};
@@ -24,6 +24,7 @@ use crate::{
     connect::variable,
     job_options::{JobOptions, as_options},
     output::Output,
+    project::ProjectJob,
     run::{describe, exit_status},
     signals::Signals,
     upload,
@@ -34,8 +35,12 @@ const ONLY_RUN: RunId = RunId(1);
 
 #[derive(clap::Args)]
 pub(crate) struct Exec {
-    /// A WASI command, or a component of the world tickcell:job
-    file: PathBuf,
+    /// A WASI command, or a component of the world tickcell:job [default: the project that you are
+    /// in, with its manifest's settings]
+    file: Option<PathBuf>,
+    /// Which of that manifest's jobs, if it has several
+    #[arg(long, conflicts_with = "file")]
+    name: Option<Key>,
     /// A folder that the guest finds at /NAME. It is read-only without :rw
     #[arg(long = "dir", value_name = "[NAME=]DIR[:rw]", value_parser = folder)]
     folders: Vec<(Name, Mount)>,
@@ -64,22 +69,28 @@ impl Exec {
             ("mounts".into(), json!(mounts)),
             ("allow_networks".into(), json!(self.networks)),
         ]);
+        let (declared, file) = match self.file {
+            Some(file) => (None, file),
+            None => ProjectJob::find(self.name.as_ref()).map(|it| (Some(it.spec), it.file))?,
+        };
+        let module = upload::module_of(&file)?;
+        let job = declared.unwrap_or_else(|| JobSpec::new(module.name().clone(), module.clone()));
+        // It runs once, and now.
+        let job = JobSpec { module, triggers: Vec::new(), retry: None, durable: true, ..job };
+        let mut job = self.job.lay_over(job)?;
+        if let Some(name) = job.mounts.iter().find(|name| !mounts.contains_key(name)) {
+            bail!("the job has the folder {name}; give it one here, with --dir {name}=DIR");
+        }
+        job.mounts = mounts.into_keys().collect();
+
         let scheduler = scratch_builder().build().await?;
         scheduler.set_tenant(&Name::DEFAULT_TENANT, grants).await.map_err(as_options)?;
         let tenant = scheduler.default_tenant();
-        for name in &self.job.secrets {
-            let value = variable(name.as_str())
-                .with_context(|| format!("--secret: set the variable {name} first"))?;
-            tenant.set_secret(name, &value).await?;
+        for name in &job.secrets {
+            let unset = || format!("the job has the secret {name}; set the variable {name} first");
+            tenant.set_secret(name, &variable(name.as_str()).with_context(unset)?).await?;
         }
-
-        let module = upload::module_of(&self.file)?;
-        let files = BTreeMap::from([(module.to_string(), upload(&tenant, &self.file).await?)]);
-        let job = JobSpec {
-            mounts: mounts.into_keys().collect(),
-            ..JobSpec::new(module.name().clone(), module)
-        };
-        let job = self.job.lay_over(job)?;
+        let files = BTreeMap::from([(job.module.to_string(), upload(&tenant, &file).await?)]);
         let (key, limits) = (Key::new(&job.group, &job.name), job.limits);
         let manifest = Manifest { jobs: vec![job], ..Manifest::default() };
         tenant.apply(Apply::new("exec".into(), manifest, files)).await.map_err(as_options)?;

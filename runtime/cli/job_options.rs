@@ -28,7 +28,7 @@ pub(crate) struct JobOptions {
     env: Vec<(String, String)>,
     /// A secret that the guest gets as a variable. `exec` takes it from your variable of that name
     #[arg(long = "secret", value_name = "NAME")]
-    pub(crate) secrets: Vec<Name>,
+    secrets: Vec<Name>,
     /// Where it may send requests, such as https://api.example.com
     #[arg(long, value_name = "RULE")]
     allow_http: Vec<HttpRule>,

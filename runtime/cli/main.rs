@@ -22,6 +22,7 @@ mod output;
 mod overview;
 mod pausing;
 mod plugin_config;
+mod project;
 mod quartz_config;
 mod run;
 mod secret;
@@ -57,6 +58,8 @@ struct Cli {
 enum Command {
     /// Run the scheduler and its HTTP API
     Serve(serve::Serve),
+    #[command(flatten)]
+    Project(project::Command),
     /// Run a Wasm file once, in the server's sandbox but with no server
     Exec(exec::Exec),
     /// Show when a cron expression, or each trigger of a manifest, fires next
@@ -115,6 +118,7 @@ async fn main() -> ExitCode {
         Command::Next(next) => next.run(output),
         Command::Check(check) => check.run(output).await,
         Command::Apply(apply) => apply.run(&remote, output).await,
+        Command::Project(command) => command.run(output),
         Command::Import(command) => command.run(output),
         Command::Events(events) => events.run(&remote, output).await,
         Command::Trigger(command) => command.run(&remote, output).await,

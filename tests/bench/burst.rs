@@ -5,7 +5,10 @@ use std::{iter, time::Duration};
 use anyhow::Result;
 use tickcell_host::Clock;
 
-use crate::{bare, quantile, server::Server};
+use crate::{
+    bare, quantile,
+    server::{Server, wait_for_successes},
+};
 
 const JOBS: usize = 100_000;
 const ROUNDS: usize = 3;
@@ -19,8 +22,9 @@ pub(crate) async fn measure() -> Result<()> {
         let bare = JOBS as f64 / bare::time_runs(JOBS)?.as_secs_f64();
         let server = Server::start()?;
         let due = Clock::System.now() + LEAD;
-        server.schedule(iter::repeat_n(format!("at = {due}"), JOBS), due).await?;
-        let ours = JOBS as f64 / server.wait_for_successes(JOBS).await?.since(due).as_secs_f64();
+        server.schedule(&server.client, iter::repeat_n(format!("at = {due}"), JOBS), due).await?;
+        let ours =
+            JOBS as f64 / wait_for_successes(&server.client, JOBS).await?.since(due).as_secs_f64();
         println!("  tickcell {ours:.0}, bare wasmtime {bare:.0}: {:.0}%", 100.0 * ours / bare);
         ratios.push(ours / bare);
     }

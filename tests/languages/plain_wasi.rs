@@ -1,0 +1,1 @@
+//! The examples that use no SDK.
