@@ -331,7 +331,7 @@ fn what_cannot_run_is_refused_when_it_is_loaded() {
         (Vec::new(), "not a Wasm binary"),
         (binary(SPIN)[..20].to_vec(), "damaged"),
         (binary(r#"(module (import "env" "a" (func)) (import "env" "b" (func)))"#), "env.a, env.b"),
-        (binary(r#"(module (import "wasi_snapshot_preview1" "new" (func)))"#), "::new"),
+        (binary(r#"(module (import "wasi_snapshot_preview1" "new" (func)))"#), "preview1.new"),
         (binary(r#"(component (import "acme:x/y" (instance (export "f" (func)))))"#), "acme:x/y"),
         (binary("(module (func (export \"main\")))"), "_start"),
         (binary("(component)"), "wasi:cli/run"),
