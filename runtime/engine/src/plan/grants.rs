@@ -1,7 +1,7 @@
 //! Holding a manifest to what the operator has granted its tenant.
 
 use tickcell_model::{
-    FieldPath, JobSpec, Limits,
+    Change, FieldPath, JobSpec, Limits,
     api::{Action, Kind},
 };
 
@@ -59,11 +59,17 @@ impl Planner<'_> {
                 })
                 .sum()
         };
+        let deleted = self.plan.deleted_jobs.iter().flat_map(|job| {
+            let rest = state.job_triggers.of(job).filter(|it| !self.outgoing_triggers.contains(it));
+            rest.cloned().map(Change::TriggerRemoved).chain([Change::JobRemoved(job.clone())])
+        });
+        let growth = self.plan.changes.iter().map(|change| state.growth(change));
+        let growth = growth.chain(deleted.map(|change| state.growth(&change))).sum();
         let checks = [
             check_count("jobs", quotas.jobs, state.jobs.len(), more(Kind::Job)),
             check_count("triggers", quotas.triggers, state.triggers.len(), more(Kind::Trigger)),
             check_count("calendars", quotas.calendars, state.calendars.len(), more(Kind::Calendar)),
-            state.check_growth(self.plan.changes.iter().map(|change| state.growth(change)).sum()),
+            state.check_growth(growth),
         ];
         for message in checks.into_iter().filter_map(Result::err) {
             self.problems.add(FieldPath::default(), message);

@@ -1,7 +1,7 @@
 use serde_json::json;
 use tickcell_model::{Outcome, RunReport};
 
-use crate::rig::{Rig, job};
+use crate::rig::{Rig, job, key};
 
 fn after(name: &str, parent: &str, more: &str) -> String {
     job(name, &format!("trigger = [{{ after = '{parent}', {more} }}]"))
@@ -55,6 +55,18 @@ fn an_interrupt_is_no_failure_and_a_paused_follower_is_skipped() {
     rig.end_counting(&run, Outcome::Interrupted);
     assert!(started(&mut rig).is_empty());
     assert_eq!(rig.states(), ["interrupted", "skipped"]);
+}
+
+#[test]
+fn interrupting_a_firing_that_waits_for_a_retry_fires_any_but_one_that_never_began_does_not() {
+    let mut rig = rig();
+    rig.fail_one(None);
+    rig.engine.fire(&key("parent"), Default::default(), rig.now).unwrap();
+    assert_eq!(rig.engine.interrupt_job(&key("parent"), rig.now).unwrap().len(), 2);
+    assert_eq!(started(&mut rig), ["any"]);
+    assert_eq!(rig.live[0].firing.parent.as_ref().unwrap().outcome, Outcome::Interrupted);
+    rig.run_for("1m");
+    assert_eq!(rig.data("any"), json!({"count": 1}));
 }
 
 #[test]

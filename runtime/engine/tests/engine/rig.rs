@@ -8,7 +8,7 @@ use tickcell_model::api::Pausable;
 use tickcell_model::{
     Change, CodeHash, Document, Event, Instruction, Key, ManifestFile, Outcome, Problems, Run,
     RunData, RunId, RunReport, RunRequest, Stop, TimeSpan, Timestamp, Value,
-    api::{Applied, ApplyOptions, JobDetail},
+    api::{Applied, ApplyOptions, JobDetail, Used},
 };
 
 pub(crate) struct Rig {
@@ -82,6 +82,27 @@ impl Rig {
     /// What is wrong with a manifest that must be refused.
     pub(crate) fn refusal(&mut self, manifest: &str) -> String {
         self.apply_from("jobs.toml", manifest, b"v1").unwrap_err().to_string()
+    }
+
+    /// Changes the tenant's settings by a merge patch.
+    pub(crate) fn set(&mut self, patch: Value) -> &mut Self {
+        let patched = self.engine.account().tenant.patched(serde_json::from_value(patch).unwrap());
+        self.engine.set_tenant(patched.unwrap());
+        self.commit();
+        self
+    }
+
+    pub(crate) fn tidy(&mut self) -> &mut Self {
+        let mut cursor = self.engine.tidy(None, self.now);
+        while cursor.is_some() {
+            cursor = self.engine.tidy(cursor, self.now);
+        }
+        self.commit();
+        self
+    }
+
+    pub(crate) fn used(&self) -> Used {
+        self.engine.used(self.now)
     }
 
     pub(crate) fn set_paused(&mut self, job: &str, paused: bool) {
