@@ -77,9 +77,19 @@ impl Store {
         let level = if left > limit { level(piles, limit / 10 * 9) } else { u64::MAX };
         let before = too_old.min(oldest + MOST_AGED_AT_ONCE);
 
+        // Runs are cut whole. What one pile loses below the level, another may keep above it, or
+        // runs that are each larger than the level would all go.
+        let mut spare = 0;
+        let mut is_too_high = |run: &Piled| {
+            let (base, excess) = (run.height - run.summary.size, run.height.saturating_sub(level));
+            let fits = excess == 0 || base <= level && excess <= spare;
+            spare = if fits { spare - excess } else { spare + level.saturating_sub(base) };
+            !fits
+        };
+
         let (keys, mut batch) = (Keys(tenant), Batch::default());
         self.piles(tenant, &mut |run| {
-            if run.height > level || may_age(&run, before)? {
+            if is_too_high(&run) || may_age(&run, before)? {
                 let key = keys.run(RunId(id_in(run.index_key)));
                 batch.delete(Table::JobRuns, run.index_key.into());
                 batch.delete(Table::Logs, key.clone());

@@ -152,6 +152,88 @@ fn the_last_change_in_a_batch_wins_and_removal_leaves_nothing() {
 }
 
 #[test]
+fn the_rows_of_an_account_read_back_whole_and_can_be_removed() {
+    let (store, hash) = (Store::in_memory().unwrap(), CodeHash::of(b"ab"));
+    let code = Code { hash, size: Code::CHUNK_SIZE.0 + 1, uploaded_at: time(1), is_whole: true };
+    let (id, role) = (name("id"), Role::Operate);
+    let token =
+        TokenInfo { id, name: Some(name("ci")), role, created_at: time(1), expires_at: time(2) };
+    let info = SecretInfo { name: name("KEY"), updated_at: time(3) };
+    let keyed = KeyedFiring { firing: FiringId(4), at: time(5), digest: hash, after_run: RunId(6) };
+    let rows = [
+        Change::Module(firing("a").module),
+        Change::Code(code),
+        Change::Token(hash, Some(Arc::new(token))),
+        Change::Secret(name("KEY"), Some(Arc::new(Secret { info, sealed: vec![0, 255] }))),
+        Change::KeyedFiring("any \0 text/é".into(), Some(keyed)),
+    ];
+    let settings =
+        json!({"zone": "Asia/Tokyo", "allow_networks": ["10.0.0.0/8"], "quotas": {"stored": 1025}});
+    let tenant = TenantDef::new(name("acme"), time(0))
+        .patched(serde_json::from_value(settings).unwrap())
+        .unwrap();
+    let others = [
+        Change::Tenant(Arc::new(tenant.clone())),
+        Change::CodeChunk(hash, 1, "b".into()),
+        Change::CodeChunk(hash, 0, "a".into()),
+    ];
+    commit(&store, "acme", &[&rows[..], &others].concat());
+    assert_eq!((load(&store, "acme"), store.tenants().unwrap()), (rows.into(), vec![tenant]));
+    assert_eq!(store.code(&name("acme"), hash).unwrap().unwrap(), b"ab");
+
+    let removals = [
+        Change::ModuleRemoved(firing("a").module),
+        Change::CodeRemoved(code),
+        Change::Token(hash, None),
+        Change::Secret(name("KEY"), None),
+        Change::KeyedFiring("any \0 text/é".into(), None),
+    ];
+    commit(&store, "acme", &removals);
+    assert_eq!((load(&store, "acme"), store.code(&name("acme"), hash).unwrap()), (vec![], None));
+}
+
+#[test]
+fn usage_pages_by_the_hour_and_adds_up_an_hour_that_came_twice() {
+    let (store, acme) = (Store::in_memory().unwrap(), name("acme"));
+    let usage = |hour: i64, n: u64| Usage {
+        runs: n,
+        fuel: Fuel(2 * n),
+        time_us: 3 * n,
+        network_bytes: 4 * n,
+        log_bytes: 5 * n,
+        stored_bytes: 6,
+        ..Usage::nothing(time(3600 * hour))
+    };
+    let rows = [(1, 0), (2, 1), (3, 2), (4, 1)].map(|(n, hour)| Change::Usage(n, usage(hour, n)));
+    commit(&store, "acme", &rows);
+    assert_eq!(load(&store, "acme"), rows[3..]);
+
+    let page = |query| store.usage(&acme, serde_json::from_value(query).unwrap()).unwrap();
+    let first = page(json!({"limit": 2}));
+    assert_eq!(first.items, [usage(0, 1), usage(1, 6)]);
+    assert_eq!(page(json!({"cursor": first.next})).items, [usage(2, 3)]);
+    assert_eq!(page(json!({"since": time(3601), "until": time(7200)})).items, [usage(1, 6)]);
+    assert_eq!(page(json!({"since": time(7200), "until": time(0)})).items, []);
+}
+
+#[test]
+fn the_audit_trail_pages_newest_first_and_a_full_one_drops_its_oldest() {
+    let (store, last) = (Store::in_memory().unwrap(), AuditEntry::MAX_KEPT + 1);
+    let entry = |number| AuditEntry {
+        number,
+        at: time(0),
+        who: "w".into(),
+        action: "a".into(),
+        subject: "s".into(),
+    };
+    commit(&store, "acme", &[1, 2, 3, last].map(entry).map(Change::Audit));
+    let page =
+        |cursor| store.audit(&name("acme"), api::AuditQuery { cursor, limit: Some(2) }).unwrap();
+    assert_eq!(page(None).items, [entry(last), entry(3)]);
+    assert_eq!(page(page(None).next), api::Page { items: vec![entry(2)], next: None });
+}
+
+#[test]
 fn a_run_and_its_log_read_back_whole() {
     let store = Store::in_memory().unwrap();
     let run = Run {
