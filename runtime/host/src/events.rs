@@ -66,10 +66,14 @@ pub struct Events {
 }
 
 impl Events {
-    /// `None` once the scheduler has shut down. A reader that falls far behind gets
-    /// [`EventKind::EventsMissed`] in place of the oldest.
+    /// `None` once the scheduler has shut down, or the stream's tenant is deleted. A reader that
+    /// falls far behind gets [`EventKind::EventsMissed`] in place of the oldest.
     pub async fn next(&mut self) -> Option<Arc<Event>> {
         self.delivery().await.map(|delivery| delivery.event)
+    }
+
+    pub(crate) fn ended(self) -> Self {
+        Self { queue: broadcast::channel(1).1, ..self }
     }
 
     async fn delivery(&mut self) -> Option<Delivery> {
@@ -149,6 +153,11 @@ impl Listeners {
     /// Ends every stream, once it has been read.
     pub(crate) fn close(&self) {
         *self.audience.lock() = Audience { is_closed: true, ..Audience::default() };
+    }
+
+    /// Ends a tenant's streams, which would otherwise go on with the next tenant of that name.
+    pub(crate) fn close_those_of(&self, tenant: &Name) {
+        self.audience.lock().listeners.retain(|listener| listener.tenant.as_ref() != Some(tenant));
     }
 
     fn add(

@@ -16,7 +16,8 @@ use tokio::{
 
 use crate::{
     Scheduler,
-    mailbox::{Effort, unknown_outcome},
+    driver::Tenancy,
+    mailbox::Effort,
     resident::Resident,
     scheduler::{Shared, blocking},
 };
@@ -41,57 +42,54 @@ pub(crate) async fn keep_tidy(shared: Weak<Shared>, needs_trimming: Arc<Notify>)
         timeout_at(due, needs_trimming.notified()).await.ok();
         let is_due = due <= Instant::now();
         let Some(shared) = shared.upgrade() else { return };
-        match pass(&shared, is_due).await {
-            Ok(()) if is_due => due = Instant::now() + INTERVAL,
-            Ok(()) => {}
-            Err(error) => tracing::debug!("tidying was cut short: {error}"),
+        if let Err(error) = pass(&shared, is_due).await {
+            tracing::warn!("tidying was cut short: {error}");
+        }
+        if is_due {
+            due = Instant::now() + INTERVAL;
         }
         drop(shared);
         sleep(BREATHER).await;
     }
 }
 
-/// Unless it is `thorough`, it only trims the tenants that have too much history.
+/// Unless it is `thorough`, it only finishes deletions, and trims history that is past its quota.
 async fn pass(shared: &Arc<Shared>, thorough: bool) -> Result<(), Refusal> {
     let residents: Vec<_> = shared.residents.read().values().cloned().collect();
-    for tenant in residents.iter().filter(|tenant| thorough || tenant.has_too_much_history()) {
+    // One tenant's damaged row must not leave the others to grow.
+    let mut result = Ok(());
+    for tenant in &residents {
         if tenant.is_deleted() {
-            purge(shared, tenant).await?;
-            continue;
+            result = result.and(purge(shared, tenant).await);
+        } else if thorough || tenant.has_too_much_history() {
+            result = result.and(tidy(shared, tenant, thorough).await);
         }
-        let now = thorough.then(|| shared.clock.now());
-        let trim = move |store: &Store, tenant: &Resident, commit: &mut Commit| {
-            let before = tenant.history_bytes.load(Ordering::Relaxed);
-            let left = store.trim(&tenant.name, &tenant.tenant().settings.quotas, now, commit)?;
-            Ok(tenant.history_bytes.fetch_add(left.wrapping_sub(before), Ordering::Relaxed))
-        };
-        sweep(shared, tenant, trim).await?;
-        let mut step = thorough.then_some(None);
-        while let Some(cursor) = step {
-            let tidy = shared
-                .mailbox
-                .ask(tenant, Effort::Heavy, |tenancy, now| Ok(tenancy.engine.tidy(cursor, now)));
-            step = tidy.await?.map(Some);
-        }
+    }
+    result
+}
+
+async fn tidy(shared: &Arc<Shared>, tenant: &Arc<Resident>, thorough: bool) -> Result<(), Refusal> {
+    let now = thorough.then(|| shared.clock.now());
+    let trim = move |store: &Store, tenant: &Resident, commit: &mut Commit| {
+        let before = tenant.history_bytes.load(Ordering::Relaxed);
+        let left = store.trim(&tenant.name, &tenant.tenant().settings.quotas, now, commit)?;
+        Ok(tenant.history_bytes.fetch_add(left.wrapping_sub(before), Ordering::Relaxed))
+    };
+    sweep(shared, tenant, trim).await?;
+    let mut step = thorough.then_some(None);
+    while let Some(cursor) = step {
+        let tidy = |tenancy: &mut Tenancy, now| Ok(tenancy.engine.tidy(cursor, now));
+        step = shared.mailbox.ask(tenant, Effort::Heavy, tidy).await?.map(Some);
     }
     Ok(())
 }
 
 /// Removes the rows of a tenant that is being deleted, and then the tenant.
 pub(crate) async fn purge(shared: &Arc<Shared>, tenant: &Arc<Resident>) -> Result<(), Refusal> {
-    let is_through =
+    let is_purged =
         sweep(shared, tenant, |store, tenant, commit| store.purge(&tenant.name, commit)).await?;
-    let is_listed =
-        shared.residents.read().get(&tenant.name).is_some_and(|it| Arc::ptr_eq(it, tenant));
-    if is_listed && !is_through {
-        return Err(unknown_outcome());
-    }
     let tenant = tenant.clone();
-    let remove = shared.mailbox.control(move |driver, _| {
-        driver.remove_tenant(&tenant);
-        Ok(())
-    });
-    remove.await
+    shared.mailbox.control(move |driver, _| driver.remove_tenant(&tenant, is_purged)).await
 }
 
 async fn sweep<T: Send + 'static>(

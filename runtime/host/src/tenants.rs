@@ -58,11 +58,8 @@ impl Scheduler {
         settings: Map<String, Value>,
     ) -> Result<Tenant, Refusal> {
         TenantDef::check_name(name)?;
-        let deed = [
-            OPERATOR.into(),
-            "tenant create".into(),
-            format!("{name} {}", Value::from(settings.clone())),
-        ];
+        let subject = format!("{name} {}", for_the_trail(&settings));
+        let deed = [OPERATOR.into(), "tenant create".into(), subject];
         let tenant = TenantDef::new(name.clone(), self.now()).patched(settings)?;
         check_mounts(&tenant.settings, self.0.shared.data_dir.as_deref())?;
         self.0.shared.mailbox.control(|driver, now| driver.add_tenant(tenant, deed, now)).await?;
@@ -77,7 +74,7 @@ impl Scheduler {
             let patched = tenant.resident().tenant().patched(patch.clone())?;
             check_mounts(&patched.settings, self.0.shared.data_dir.as_deref())?;
         }
-        let deed = Deed::admin("tenant set", Value::from(patch.clone()));
+        let deed = Deed::admin("tenant set", for_the_trail(&patch));
         let set = tenant.change(deed, |engine, _| {
             engine.set_tenant(engine.account().tenant.patched(patch)?);
             Ok(())
@@ -133,6 +130,16 @@ impl Scheduler {
     fn handle(&self, resident: Arc<Resident>, caller: Caller) -> Tenant {
         Tenant::new(self.0.shared.clone(), resident, caller, Some(self.clone()))
     }
+}
+
+/// A tenant reads its own audit trail, and where a folder is, is the operator's business.
+fn for_the_trail(settings: &Map<String, Value>) -> Value {
+    let mut settings = Value::from(settings.clone());
+    let mounts = settings.get_mut("mounts").and_then(Value::as_object_mut);
+    for mount in mounts.into_iter().flat_map(Map::values_mut).filter(|mount| !mount.is_null()) {
+        *mount = serde_json::json!({ "writable": mount.get("writable") });
+    }
+    settings
 }
 
 fn check_mounts(settings: &TenantSettings, data_dir: Option<&Path>) -> Result<(), Refusal> {

@@ -106,6 +106,11 @@ impl Driver {
             if std::mem::take(&mut tenancy.has_new_account) {
                 *seat.resident.account.write() = tenancy.engine.account().clone();
                 have_tenants_changed = true;
+                if seat.resident.is_deleted() {
+                    self.shared.listeners.close_those_of(&seat.resident.name);
+                    // Whoever asked for it may be gone, or have been told that it failed.
+                    self.shared.needs_trimming.notify_one();
+                }
             }
             if !tenancy.effects.is_empty() {
                 effects.push((seat.resident.name.clone(), std::mem::take(&mut tenancy.effects)));

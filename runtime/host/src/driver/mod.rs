@@ -9,6 +9,8 @@ mod dispatch;
 mod mode;
 mod seat;
 mod tenants;
+#[cfg(test)]
+mod tests;
 
 use std::{
     collections::BTreeMap,
@@ -98,6 +100,8 @@ impl Driver {
             }
             if self.retry_at.is_none() {
                 self.serve(now);
+            }
+            if self.retry_at.is_none() {
                 self.claim(now);
                 self.commit();
                 self.lend();
@@ -160,7 +164,10 @@ impl Driver {
                 tenancy.engine.see_clock(now);
             }
             seat.hand_in_reports(now);
-            seat.serve(now, has_neighbours, &mut self.replies);
+            // A command that panics may leave half a change, but must not end every tenant's service.
+            if seat.serve(now, has_neighbours, &mut self.replies).is_err() {
+                return self.give_up_round();
+            }
         }
     }
 
@@ -236,8 +243,8 @@ impl Driver {
     }
 }
 
-/// Among others, a tenant never holds more slots than it leaves free, so one that holds none
-/// finds one, however long the others' runs take.
+/// Among others, a tenant takes a slot only while more are free than it holds. So one alone gets
+/// half, the next half of the rest, and sleepers leave room for a tenant that holds none.
 fn may_take_a_slot(held: usize, free: usize, has_neighbours: bool) -> bool {
     free > if has_neighbours { held } else { 0 }
 }

@@ -4,6 +4,7 @@ use std::{
     collections::{HashMap, VecDeque},
     panic::{AssertUnwindSafe, catch_unwind},
     sync::Arc,
+    thread,
     time::{Duration, Instant},
 };
 
@@ -101,15 +102,22 @@ impl Seat {
     }
 
     /// Carries out the commands that wait. Among other tenants, it stops at a heavy one.
-    pub(super) fn serve(&mut self, now: Timestamp, has_neighbours: bool, replies: &mut Vec<Reply>) {
+    pub(super) fn serve(
+        &mut self,
+        now: Timestamp,
+        has_neighbours: bool,
+        replies: &mut Vec<Reply>,
+    ) -> thread::Result<()> {
         let may_run_here =
             |command: &mut Command| !has_neighbours || command.effort == Effort::Light;
         while !self.commands.is_empty()
             && self.is_ready()
             && let Some(command) = self.commands.pop_front_if(may_run_here)
         {
-            replies.extend(self.timed(|tenancy| (command.work)(tenancy, now)));
+            let work = || self.timed(|tenancy| (command.work)(tenancy, now));
+            replies.extend(catch_unwind(AssertUnwindSafe(work))?);
         }
+        Ok(())
     }
 
     pub(super) fn claim(&mut self, now: Timestamp, room: &mut Room) -> bool {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tickcell_model::{Refusal, TenantDef, TenantState, Timestamp};
 
 use super::{Driver, Seat};
-use crate::resident::Resident;
+use crate::{mailbox::unknown_outcome, resident::Resident};
 
 impl Driver {
     pub(crate) fn add_tenant(
@@ -31,12 +31,20 @@ impl Driver {
         Ok(())
     }
 
-    /// For one whose other rows are gone.
-    pub(crate) fn remove_tenant(&mut self, tenant: &Arc<Resident>) {
+    /// Removes one whose other rows are gone. Someone else may have done so already.
+    pub(crate) fn remove_tenant(
+        &mut self,
+        tenant: &Arc<Resident>,
+        is_purged: bool,
+    ) -> Result<(), Refusal> {
         if self.seat_of(tenant).is_some() {
+            if !is_purged {
+                return Err(unknown_outcome());
+            }
             self.seats.remove(&tenant.name);
             self.batch.forget_tenant(&tenant.name);
         }
+        Ok(())
     }
 
     /// Lets callers see the tenants as they are on disk.

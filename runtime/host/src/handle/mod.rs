@@ -62,7 +62,10 @@ impl Tenant {
     /// This tenant's events, and those of the scheduler as a whole, from now on.
     pub fn events(&self, filter: EventFilter) -> Events {
         let room = self.token().map_or(MAX_QUEUED_EVENTS, |_| MAX_QUEUED_FOR_A_TOKEN);
-        self.shared.listeners.stream(Some(self.name().clone()), filter, room, &self.shared.clock)
+        let Shared { listeners, clock, .. } = &*self.shared;
+        let events = listeners.stream(Some(self.name().clone()), filter, room, clock);
+        // Afterwards, so that no deletion falls in between.
+        if self.resident.is_deleted() { events.ended() } else { events }
     }
 
     /// The map that all of the tenant's jobs can read.

@@ -73,7 +73,7 @@ impl Tenant {
     }
 
     pub async fn modules(&self) -> Result<Vec<ModuleSummary>, Refusal> {
-        self.read(|engine, _| Ok(engine.modules())).await
+        self.read_all(|engine| Ok(engine.modules())).await
     }
 
     pub async fn module(&self, name: &Name) -> Result<ModuleDetail, Refusal> {

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use tickcell_host::{
     Builder, ManualClock, Scheduler, Store, StoreError, Tenant,
-    model::{Document, Key, ManifestFile, Run, RunState, api::RunQuery},
+    model::{Document, Key, ManifestFile, Name, Run, RunState, api::RunQuery},
 };
 use tickcell_store::{Backend, Direction, Redb, Table, Visit, Write};
 use tokio::sync::oneshot;
@@ -73,7 +73,7 @@ pub(crate) struct Rig {
     pub(crate) tenant: Tenant,
     pub(crate) clock: ManualClock,
     script: Arc<Mutex<VecDeque<Commit>>>,
-    _folder: tempfile::TempDir,
+    pub(crate) folder: tempfile::TempDir,
 }
 
 pub(crate) fn key(text: &str) -> Key {
@@ -83,6 +83,27 @@ pub(crate) fn key(text: &str) -> Key {
 /// A manifest's entry for a job that runs the probe guest.
 pub(crate) fn probe(name: &str, lines: &str) -> String {
     format!("[[job]]\nname = '{name}'\nmodule = 'probe.wasm'\n{lines}\n")
+}
+
+pub(crate) fn name(text: &str) -> Name {
+    text.parse().unwrap()
+}
+
+/// A manifest's entry for a job that runs the uploaded module `idle`.
+pub(crate) fn idle(name: &str, lines: &str) -> String {
+    format!("[[job]]\nname = '{name}'\nmodule = 'idle'\n{lines}\n")
+}
+
+/// A guest that does nothing, and carries that many bytes.
+pub(crate) fn idle_code(padding: usize) -> Vec<u8> {
+    let padding = "x".repeat(padding);
+    wat::parse_str(format!(r#"(module (@custom "pad" "{padding}") (func (export "_start")))"#))
+        .unwrap()
+}
+
+/// Returns the firing's last run.
+pub(crate) async fn fire(tenant: &Tenant, job: &str) -> Run {
+    tenant.fire_and_wait(&key(job), Default::default()).await.unwrap()
 }
 
 pub(crate) fn manifest(text: &str) -> ManifestFile {
@@ -112,17 +133,37 @@ impl Rig {
     }
 
     pub(crate) async fn with(builder: Builder, jobs: &str) -> Self {
-        let (folder, script) = (tempfile::tempdir().unwrap(), Arc::<Mutex<_>>::default());
+        let clock = ManualClock::new("2027-01-04T00:00:00Z".parse().unwrap());
+        let rig = Self::open(builder, tempfile::tempdir().unwrap(), clock).await;
+        rig.tenant.apply_file(manifest(jobs)).await.unwrap();
+        rig.scheduler.start();
+        rig
+    }
+
+    pub(crate) async fn restart(self) -> Self {
+        self.scheduler.shut_down().await.unwrap();
+        let rig = Self::open(Scheduler::builder(), self.folder, self.clock).await;
+        rig.scheduler.start();
+        rig
+    }
+
+    async fn open(builder: Builder, folder: tempfile::TempDir, clock: ManualClock) -> Self {
+        let script = Arc::<Mutex<_>>::default();
         let store =
             Store::new(Scripted(Redb::open(folder.path()).unwrap(), script.clone())).unwrap();
-        let clock = ManualClock::new("2027-01-04T00:00:00Z".parse().unwrap());
         let builder =
             builder.store(store).compiled_dir(env!("CARGO_TARGET_TMPDIR")).clock(clock.clone());
         let scheduler = builder.build().await.unwrap();
         let tenant = scheduler.default_tenant();
-        tenant.apply_file(manifest(jobs)).await.unwrap();
-        scheduler.start();
-        Self { scheduler, tenant, clock, script, _folder: folder }
+        Self { scheduler, tenant, clock, script, folder }
+    }
+
+    /// Creates the tenant `acme`, with the job `idle` and any others.
+    pub(crate) async fn acme(&self, settings: serde_json::Value, jobs: &str) -> Tenant {
+        let acme = self.scheduler.create_tenant(&name("acme"), from_json(settings)).await.unwrap();
+        acme.add_module("idle", idle_code(0)).await.unwrap();
+        acme.apply_file(manifest(&(idle("idle", "") + jobs))).await.unwrap();
+        acme
     }
 
     pub(crate) fn script(&self, commits: impl IntoIterator<Item = Commit>) {
@@ -131,7 +172,7 @@ impl Rig {
 
     /// Returns the firing's last run.
     pub(crate) async fn fire(&self, job: &str) -> Run {
-        self.tenant.fire_and_wait(&key(job), Default::default()).await.unwrap()
+        fire(&self.tenant, job).await
     }
 
     /// Oldest first, once the job has that many runs and none is live.
