@@ -1,6 +1,6 @@
 //! The parts of a request's head as the model's types. axum's own refusals are plain text.
 
-use std::{fmt::Display, str::FromStr};
+use std::{error::Error, fmt::Display, str::FromStr};
 
 use axum::{
     RequestPartsExt,
@@ -80,9 +80,10 @@ impl<T: DeserializeOwned> FromRequestParts<App> for Query<T> {
 
     async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self, HttpError> {
         let query = extract::Query::try_from_uri(&parts.uri);
-        query
-            .map(|query| Self(query.0))
-            .map_err(|rejection| HttpError::bad_request(rejection.body_text()))
+        query.map(|query| Self(query.0)).map_err(|rejection| {
+            let why = rejection.source().map_or(rejection.body_text(), ToString::to_string);
+            HttpError::bad_request(format!("the query is malformed: {why}"))
+        })
     }
 }
 

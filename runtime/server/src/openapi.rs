@@ -122,6 +122,8 @@ impl Api {
 
     /// With the document, which anyone may read.
     pub(crate) fn finish(mut self) -> Router<App> {
+        let mut schemas = Value::from(self.schemas.take_definitions(true));
+        refine_text(&mut schemas);
         let document = json!({
             "openapi": "3.1.0",
             "info": {
@@ -133,12 +135,29 @@ impl Api {
             "paths": self.paths,
             "components": {
                 "securitySchemes": { "token": { "type": "http", "scheme": "bearer" } },
-                "schemas": self.schemas.take_definitions(true),
+                "schemas": schemas,
             },
         });
         let document = Bytes::from(document.to_string());
         let answer = async move || ([(header::CONTENT_TYPE, "application/json")], document);
         self.router.route(&format!("{BASE}/openapi.json"), get(answer))
+    }
+}
+
+/// The types that are written as text describe themselves only in words, which no program reads.
+fn refine_text(schemas: &mut Value) {
+    schemas["Timestamp"]["format"] = "date-time".into();
+    schemas["CodeHash"]["pattern"] = "^[0-9a-fA-F]{64}$".into();
+    for name in ["Name", "Key"] {
+        schemas[name]["minLength"] = 1.into();
+    }
+    for schema in schemas.as_object_mut().into_iter().flat_map(|all| all.values_mut()) {
+        let example = schema["description"]
+            .as_str()
+            .and_then(|words| words.split_once("such as \"")?.1.strip_suffix('"'));
+        if let Some(example) = example {
+            schema["examples"] = json!([example]);
+        }
     }
 }
 

@@ -10,7 +10,7 @@ use crate::{CodeHash, Fuel, Key, Name, Role, Size, TenantDef, TimeSpan, Timestam
 #[serde(deny_unknown_fields)]
 pub struct NewTenant {
     pub name: Name,
-    /// Those that differ from the defaults.
+    /// Those keys of `TenantSettings` that differ from the defaults.
     #[serde(default)]
     pub settings: Map<String, Value>,
 }
@@ -65,6 +65,7 @@ pub struct NewToken {
     /// What the audit trail calls it, beside its id.
     pub name: Option<Name>,
     pub role: Role,
+    /// A tenant's token makes none that outlives it, so this may be cut short.
     pub expires_in: TimeSpan,
 }
 

@@ -1,11 +1,12 @@
-use axum::{Json, response::NoContent};
+use axum::{Json, extract::State, response::NoContent};
 use tickcell_model::{
-    TokenInfo,
+    TimeSpan, TokenInfo,
     api::{CreatedToken, NewToken, PageQuery},
 };
 
 use super::{Answer, Done, Listed};
 use crate::{
+    App,
     body::Body,
     extract::{InTenant, PathName, Query},
     guard::ADMIN,
@@ -22,7 +23,18 @@ async fn list(InTenant(tenant): InTenant, Query(page): Query<PageQuery>) -> List
     Ok(Json(page.cut(tenant.tokens()?, |token| token.id.as_str())))
 }
 
-async fn create(InTenant(tenant): InTenant, Body(new): Body<NewToken>) -> Answer<CreatedToken> {
+async fn create(
+    State(app): State<App>,
+    InTenant(tenant): InTenant,
+    Body(mut new): Body<NewToken>,
+) -> Answer<CreatedToken> {
+    // An expiry would mean nothing if a token could make one that outlives it.
+    if let Some(own) = tenant.token() {
+        let left = own.expires_at.since(app.scheduler.now()).as_secs();
+        if new.expires_in.duration().as_secs() >= left {
+            new.expires_in = TimeSpan::from_secs(left);
+        }
+    }
     Ok(Json(tenant.create_token(new).await?))
 }
 
