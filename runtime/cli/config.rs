@@ -12,7 +12,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use tickcell_host::{Builder, CompileLimits, Scheduler};
 use tickcell_model::{
-    Document, FieldPath, FileError, JobDataMap, Name, Size, TenantDef, TimeSpan, Timestamp,
+    Document, FieldPath, FileError, JobDataMap, Limits, Name, Problem, Size, TenantDef, TimeSpan,
+    Timestamp,
 };
 use tickcell_quartz::Settings;
 use tickcell_server::{Server, Tls};
@@ -109,11 +110,7 @@ impl Config {
         if let Some(TlsFiles { certificate, key }) = &mut config.tls {
             (*certificate, *key) = (document.resolve(&certificate), document.resolve(&key));
         }
-        if config.client_timeout.duration().is_zero() {
-            let problem =
-                FieldPath::of("client_timeout").problem("no client is that quick; raise it");
-            return Err(document.explain(&problem.into()));
-        }
+        config.check_limits().map_err(|problem| document.explain(&problem.into()))?;
         for (name, settings) in &mut config.tenants {
             let mounts =
                 settings.get_mut("mounts").and_then(Value::as_object_mut).into_iter().flatten();
@@ -135,6 +132,25 @@ impl Config {
             config.plugins.push(plugin);
         }
         Ok(config)
+    }
+
+    /// Someone who writes 0 means no limit, and a bare number of bytes was meant as megabytes.
+    fn check_limits(&self) -> Result<(), Problem> {
+        let compile = |key| FieldPath::of("compile").join(key);
+        let (time, size) = ("\"1m\"", "\"2GiB\"");
+        let limits = [
+            (FieldPath::of("client_timeout"), self.client_timeout.duration().is_zero(), time),
+            (FieldPath::of("max_memory"), self.max_memory < Limits::MIN_MEMORY, size),
+            (compile("timeout"), self.compile.timeout.duration().is_zero(), time),
+            (compile("memory"), self.compile.memory < Limits::MIN_MEMORY, size),
+        ];
+        match limits.into_iter().find(|(_, is_too_low, _)| *is_too_low) {
+            Some((path, _, example)) => {
+                Err(path
+                    .problem(format!("nothing can keep to this limit; raise it, as to {example}")))
+            }
+            None => Ok(()),
+        }
     }
 
     /// A database of Quartz's is replaced only by a store that was chosen on purpose.

@@ -56,13 +56,16 @@ pub(crate) fn variable(name: &str) -> Option<String> {
 
 /// With no scheme, only this machine is reached without TLS.
 pub(crate) fn parse_url(text: &str) -> Result<Url> {
-    let is_local = |url: &Url| matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
     let url = match format!("http://{text}").parse() {
         _ if text.contains("://") => text.parse(),
         Ok(url) if is_local(&url) => Ok(url),
         _ => format!("https://{text}").parse(),
     };
     url.with_context(|| format!("{text:?} is not an address such as http://127.0.0.1:7420"))
+}
+
+pub(crate) fn is_local(url: &Url) -> bool {
+    matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"))
 }
 
 fn is_at(card: &Card, url: &Url) -> bool {

@@ -1,6 +1,7 @@
 use std::io::{self, BufWriter, Write};
 
 use anyhow::{Context, Result};
+use tickcell_client::ClientError;
 use tickcell_model::{EventFilter, EventKind, Matcher, Name, printable};
 
 use crate::{
@@ -30,7 +31,8 @@ impl Events {
     pub(crate) async fn run(self, remote: &Remote, output: Output) -> Result<()> {
         let kinds = (!self.kinds.is_empty()).then(|| self.kinds.into_iter().collect());
         let filter = EventFilter { events: kinds, job: self.job, trigger: self.trigger };
-        let mut stream = remote.connect()?.events(&filter).await?;
+        let client = remote.connect()?;
+        let mut stream = client.events(&filter).await?;
         note("following events; stop with Ctrl-C");
         let (mut left, mut stdout) =
             (self.count.unwrap_or(usize::MAX), BufWriter::new(io::stdout()));
@@ -46,6 +48,12 @@ impl Events {
             }
             left = left.saturating_sub(events.len());
             stdout.flush()?;
+        }
+        // A stream ends in the same way at a shutdown as when its token is no longer good.
+        if left > 0
+            && let Err(refused @ ClientError::Http { .. }) = client.whoami().await
+        {
+            return Err(refused.into());
         }
         Ok(())
     }

@@ -27,7 +27,7 @@ pub(crate) enum Command {
         #[arg(long)]
         wait: bool,
         /// For a day, firing with the same key again gives the same firing
-        #[arg(long, value_name = "KEY")]
+        #[arg(long, value_name = "KEY", value_parser = header_text)]
         idempotency_key: Option<String>,
         #[command(flatten)]
         data: Data,
@@ -141,4 +141,9 @@ fn describe(text: &mut Text, job: &JobDetail) {
     if job.triggers_next.is_some() {
         text.line("…");
     }
+}
+
+fn header_text(text: &str) -> Result<String, &'static str> {
+    let is_plain = text.bytes().all(|byte| matches!(byte, b' '..=b'~'));
+    is_plain.then(|| text.into()).ok_or("use printable ASCII")
 }

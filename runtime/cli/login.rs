@@ -2,16 +2,16 @@
 
 use std::{fs, io, path::PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use etcetera::BaseStrategy;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tickcell_client::Client;
+use tickcell_client::{Client, ClientError};
 use tickcell_model::Name;
 
 use crate::{
-    connect::{Remote, parse_url, variable},
-    output::Output,
+    connect::{Remote, is_local, parse_url, variable},
+    output::{Output, note},
     secret::read_hidden,
 };
 
@@ -71,7 +71,27 @@ impl Command {
             parse_url(&url)?,
             variable("TICKCELL_TOKEN").map_or_else(|| read_hidden("token"), Ok)?,
         );
-        let identity = Client::new(url.clone(), &token, Name::DEFAULT_TENANT)?.whoami().await?;
+        ensure!(
+            !token.trim().is_empty(),
+            "no token was given; put it on stdin, or in TICKCELL_TOKEN"
+        );
+        let is_plain = url.scheme() == "http";
+        if is_plain && !is_local(&url) {
+            note("with http://, the token and any secrets travel in the clear");
+        }
+        let identity = match Client::new(url.clone(), &token, Name::DEFAULT_TENANT)?.whoami().await
+        {
+            Err(ClientError::Transport(error)) => {
+                let remedy = if is_plain {
+                    "write https:// if the server has TLS"
+                } else {
+                    "set SSL_CERT_FILE if its certificate is from an authority of your own"
+                };
+                return Err(error.without_url())
+                    .context(format!("cannot reach {url} (check the address, and {remedy})"));
+            }
+            identity => identity?,
+        };
         let login = Login {
             url: url.to_string(),
             token: token.trim().into(),

@@ -78,7 +78,7 @@ pub(crate) struct Settings {
     /// Add addresses that are not public, and that its jobs may reach all the same
     #[arg(long = "allow-network", value_name = "CIDR", value_parser = network)]
     networks: Vec<IpNet>,
-    /// Grant a folder of the server's. It is read-only without :rw
+    /// Grant a folder, by its absolute path on the server. It is read-only without :rw
     #[arg(long = "mount", value_name = "[NAME=]DIR[:rw]", value_parser = folder)]
     mounts: Vec<(Name, Mount)>,
     /// The zone of the triggers that name none
@@ -200,7 +200,9 @@ fn describe(text: &mut Text, TenantDetail { tenant, used }: &TenantDetail) {
     let lines =
         |items: Vec<String>| if items.is_empty() { "none".into() } else { items.join("\n") };
     let mount = |(name, Mount { path, writable }): (&Name, &Mount)| {
-        format!("{name} {}{}", path.display(), if *writable { " (writable)" } else { "" })
+        let mode = if *writable { "writable" } else { "read-only" };
+        // A tenant is not told the path.
+        format!("{name} ({mode}) {}", path.display()).trim_end().to_owned()
     };
     text.field("tenant", &tenant.name);
     text.field("description", &settings.description);

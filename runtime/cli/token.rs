@@ -17,7 +17,7 @@ pub(crate) enum Command {
         /// What the audit trail calls it, beside its id
         #[arg(long)]
         name: Option<Name>,
-        /// How long it is good for
+        /// How long it is good for. A tenant's token makes none that outlives it
         #[arg(long, value_name = "SPAN", default_value_t = NewToken::default().expires_in)]
         expires: TimeSpan,
     },

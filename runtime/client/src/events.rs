@@ -19,7 +19,8 @@ impl Client {
 }
 
 impl Events {
-    /// Those that have come, and at least one. `None` once the server has shut down.
+    /// Those that have come, and at least one. `None` once the server has shut down, or the
+    /// token is no longer good.
     pub async fn next(&mut self) -> Result<Option<Vec<Event>>> {
         while let Some(chunk) = self.response.chunk().await? {
             self.unread.extend(chunk);

@@ -73,6 +73,8 @@ impl Client {
             .tls_backend_preconfigured(tls)
             // A proxy from the environment might be handed the token in the clear.
             .no_proxy()
+            // A redirect would take a secret's value along, or turn a POST into a GET.
+            .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(CONNECT_TIMEOUT)
             .pool_idle_timeout(IDLE_TIMEOUT)
             .build()?;
