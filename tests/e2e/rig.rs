@@ -11,6 +11,7 @@ use std::{
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tempfile::TempDir;
+use tickcell_model::{Name, TokenInfo};
 
 /// Only a test that is failing waits this long.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -28,6 +29,16 @@ pub(crate) fn probe(name: &str, lines: &str) -> String {
 pub(crate) fn http() -> reqwest::Client {
     Arc::unwrap_or_clone(tickcell_host::egress::crypto()).install_default().ok();
     reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap()
+}
+
+/// The status and the JSON. Any error must be a problem document.
+pub(crate) async fn answer(request: reqwest::RequestBuilder) -> (u16, Value) {
+    let response = request.send().await.unwrap();
+    let status = response.status().as_u16();
+    if status >= 400 {
+        assert_eq!(response.headers()["content-type"], "application/problem+json", "{response:?}");
+    }
+    (status, response.json().await.unwrap_or_default())
 }
 
 /// Asks until there is an answer.
@@ -128,6 +139,23 @@ impl Folder {
         self.json("apply jobs.toml")
     }
 
+    /// `options` are those of `token create`.
+    #[track_caller]
+    pub(crate) fn token(&self, options: &str) -> String {
+        self.text(&format!("token create {options}")).trim().into()
+    }
+
+    /// Creates one, and gives its admin's token. `line` is its name and any options.
+    #[track_caller]
+    pub(crate) fn tenant(&self, line: &str) -> String {
+        let created = self.json(&format!("tenant create {line}"));
+        self.token(&format!("--tenant {}", created["name"].as_str().unwrap()))
+    }
+
+    pub(crate) fn operator_token(&self) -> String {
+        fs::read_to_string(self.path("tickcell-data/operator.token")).unwrap().trim().into()
+    }
+
     pub(crate) fn serve(&self, options: &str) -> Server {
         self.start(self.command(&format!("serve --json --listen 127.0.0.1:0 {options}")))
     }
@@ -186,6 +214,28 @@ pub(crate) struct Server {
 }
 
 impl Server {
+    /// `route` is a method and a path, which is under the token's tenant unless it begins with `/`.
+    pub(crate) fn request(&self, token: &str, route: &str) -> reqwest::RequestBuilder {
+        let (method, path) = route.split_once(' ').unwrap();
+        let tenant = TokenInfo::tenant_in(token).unwrap_or(Name::DEFAULT_TENANT);
+        let base = if path.starts_with('/') {
+            String::new()
+        } else {
+            format!("/api/v1/tenants/{tenant}/")
+        };
+        let request = http().request(method.parse().unwrap(), format!("{}{base}{path}", self.url));
+        if token.is_empty() { request } else { request.bearer_auth(token) }
+    }
+
+    pub(crate) async fn call(
+        &self,
+        token: &str,
+        route: &str,
+        body: impl Into<reqwest::Body>,
+    ) -> (u16, Value) {
+        answer(self.request(token, route).body(body)).await
+    }
+
     pub(crate) fn pid(&self) -> Pid {
         Pid::from_child(&self.child)
     }
