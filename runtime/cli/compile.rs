@@ -27,6 +27,8 @@ pub(crate) fn in_a_child(limits: CompileLimits) -> io::Result<ChildCompiler> {
     Ok(ChildCompiler {
         program: own.map_or_else(env::current_exe, Ok)?,
         args: args.map(Into::into).into(),
+        // mimalloc would map 1 GiB before `main`, all of which counts against the memory limit.
+        env: vec![("MIMALLOC_ARENA_RESERVE".into(), "0".into())],
         limits,
     })
 }

@@ -13,7 +13,7 @@ use std::{
 use tickcell_model::Size;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
-use crate::{Failure, Stream};
+use crate::{Failure, Lookups, Stream};
 
 const MAX_REQUESTS: u64 = 10_000;
 const MAX_BYTES: Size = Size::mib(1024);
@@ -22,9 +22,15 @@ const MAX_BYTES: Size = Size::mib(1024);
 pub struct Budget {
     requests: AtomicU64,
     bytes: AtomicU64,
+    pub(crate) lookups: Lookups,
 }
 
 impl Budget {
+    /// `lookups` is shared by all of a tenant's budgets.
+    pub fn new(lookups: Lookups) -> Self {
+        Self { requests: AtomicU64::new(0), bytes: AtomicU64::new(0), lookups }
+    }
+
     /// On the wire, in both directions.
     pub fn bytes(&self) -> u64 {
         self.bytes.load(Ordering::Relaxed)
@@ -80,5 +86,22 @@ impl AsyncWrite for Metered {
 
     fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
         Pin::new(&mut self.0).poll_shutdown(context)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::AsyncWriteExt;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn past_its_bytes_a_run_can_neither_go_on_nor_begin_a_request() {
+        let (budget, (near, _far)) = (Arc::new(Budget::default()), tokio::io::duplex(64));
+        budget.take_bytes(MAX_BYTES.bytes()).unwrap();
+        let mut stream = Metered(Box::new(near), budget.clone());
+        stream.write_all(b"last").await.unwrap();
+        let error = stream.write_all(b"more").await.unwrap_err();
+        assert!(error.to_string().contains("1GiB of traffic") && budget.take_request().is_err());
     }
 }

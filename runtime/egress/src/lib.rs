@@ -21,10 +21,10 @@ pub use address::is_public;
 pub use budget::Budget;
 use budget::Metered;
 use bytes::Bytes;
-use http::{Method, Request, Response, Uri};
+use http::{HeaderValue, Method, Request, Response, Uri, header::HOST};
 pub use hyper::body::Incoming;
 use hyper_util::rt::TokioIo;
-pub use network::{Network, Stream};
+pub use network::{Lookups, Network, Stream};
 pub use policy::Policy;
 use rustls::{ClientConfig, crypto::CryptoProvider, pki_types::ServerName};
 use rustls_platform_verifier::BuilderVerifierExt;
@@ -91,7 +91,8 @@ impl Egress {
             return Err(Failure::Denied("CONNECT would open a tunnel; use another method".into()));
         }
         policy.check(&origin)?;
-        let stream = Box::new(Metered(self.connect(&origin, policy).await?, budget.clone()));
+        let stream =
+            Box::new(Metered(self.connect(&origin, policy, budget).await?, budget.clone()));
         let stream = if origin.is_tls { self.secure(stream, &origin).await? } else { stream };
 
         let mut client = hyper::client::conn::http1::Builder::new();
@@ -99,6 +100,11 @@ impl Egress {
             client.max_buf_size(BUFFER_BYTES).handshake(TokioIo::new(stream)).await?;
         // An error of the connection also comes out of the response or of its body.
         let mut connection: Connection = Box::pin(async { drop(connection.await) });
+        // Another name here would reach another site behind the same address.
+        let authority = request.uri().authority().map(|it| HeaderValue::from_str(it.as_str()));
+        if let Some(Ok(authority)) = authority {
+            request.headers_mut().insert(HOST, authority);
+        }
         *request.uri_mut() =
             request.uri().path_and_query().cloned().map(Uri::from).unwrap_or_default();
         let mut response = std::pin::pin!(sender.send_request(request));
@@ -112,8 +118,10 @@ impl Egress {
         &self,
         origin: &HttpOrigin,
         policy: Policy<'_>,
+        budget: &Budget,
     ) -> Result<Box<dyn Stream>, Failure> {
-        let addresses = in_time(self.network.resolve(&origin.host, origin.port)).await;
+        let lookup = budget.lookups.resolve(self.network.clone(), origin.host.clone(), origin.port);
+        let addresses = in_time(lookup).await;
         let mut error = io::ErrorKind::NotFound.into();
         for address in
             policy.sift(addresses.map_err(Failure::Name)?)?.into_iter().take(MAX_ADDRESSES_TRIED)

@@ -10,12 +10,15 @@ use std::{
 
 use serde::Deserialize;
 use tickcell_model::{Size, TimeSpan};
+use wasmparser::{ElementItems, ElementKind, Parser, Payload};
 use wasmtime::Engine;
 
 use crate::{ModuleError, engine, guest::describe};
 
 /// Several times what the largest binary comes to, unless it is made to swell.
 const MAX_COMPILED_SIZE: Size = Size::mib(512);
+/// Every instance has a copy of them, which no memory limit sees. Toolchains emit next to none.
+const MAX_PASSIVE_ELEMENTS: u64 = 10_000;
 // The child's exit codes. It can only die of its memory limit in other ways.
 const REFUSED: u8 = 65;
 const TOO_SLOW: u8 = 75;
@@ -25,6 +28,8 @@ const TOO_SLOW: u8 = 75;
 pub struct ChildCompiler {
     pub program: PathBuf,
     pub args: Vec<OsString>,
+    /// All of its environment.
+    pub env: Vec<(OsString, OsString)>,
     /// Those that the program applies, for messages.
     pub limits: CompileLimits,
 }
@@ -44,6 +49,11 @@ impl Default for CompileLimits {
 }
 
 pub(crate) fn compile(engine: &Engine, code: &[u8]) -> Result<Vec<u8>, ModuleError> {
+    // wasmtime says better what is wrong with a binary that does not parse.
+    if passive_elements(code).is_ok_and(|count| count > MAX_PASSIVE_ELEMENTS) {
+        let why = format!("it has more than {MAX_PASSIVE_ELEMENTS} passive table elements");
+        return Err(ModuleError::Invalid(why));
+    }
     let compiled = match code {
         [_, _, _, _, _, _, 1, 0, ..] => engine.precompile_component(code),
         _ => engine.precompile_module(code),
@@ -54,12 +64,30 @@ pub(crate) fn compile(engine: &Engine, code: &[u8]) -> Result<Vec<u8>, ModuleErr
     }
 }
 
+/// A segment counts as one more, so that empty ones are bounded too.
+fn passive_elements(code: &[u8]) -> wasmparser::Result<u64> {
+    let mut count = 0;
+    for payload in Parser::new(0).parse_all(code) {
+        let Payload::ElementSection(segments) = payload? else { continue };
+        for segment in segments {
+            let segment = segment?;
+            if let ElementKind::Passive = segment.kind {
+                count += 1 + u64::from(match segment.items {
+                    ElementItems::Functions(items) => items.count(),
+                    ElementItems::Expressions(_, items) => items.count(),
+                });
+            }
+        }
+    }
+    Ok(count)
+}
+
 impl ChildCompiler {
     /// This blocks.
     pub(crate) fn compile(&self, code: &[u8]) -> Result<Vec<u8>, ModuleError> {
         let run = || {
             let mut command = Command::new(&self.program);
-            command.args(&self.args).env_clear();
+            command.args(&self.args).env_clear().envs(self.env.iter().cloned());
             let mut child = command
                 .stdin(Stdio::piped())
                 .stdout(Stdio::piped())

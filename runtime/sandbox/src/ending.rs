@@ -7,7 +7,7 @@ use crate::{
     bindings::{handler::Failure, types},
     command,
     memory::Refuser,
-    state::GuestState,
+    state::{GuestState, explain_bound},
 };
 
 /// An error is kept with its run in the history.
@@ -97,7 +97,7 @@ impl<Task> GuestState<Task> {
                 format!("it used all of its {fuel} fuel; {remedy}{stack}"),
             );
         }
-        let explained = self.trap_explanation.clone();
+        let explained = explain_bound(error).or_else(|| self.trap_explanation.clone());
         let why = explained.unwrap_or_else(|| format!("{}{said}", error.root_cause()));
         self.blame_memory((Outcome::Trapped, why + &stack))
     }

@@ -13,6 +13,8 @@ const MAX_TABLE_ELEMENTS: usize = 250_000;
 
 /// A slot reserves 4 GiB of address space, and takes a few of the process's 65,530 mappings.
 const MAX_POOL_SLOTS: u32 = 10_000;
+/// Up to this many slots have room for the widest guest each, so that none can take another's.
+const MAX_WIDE_SLOTS: u32 = 2000;
 /// Zeroing this much of a used slot by hand is quicker than a system call, and does not stall the
 /// other threads.
 const KEEP_RESIDENT: Size = Size::mib(2);
@@ -45,12 +47,13 @@ pub(crate) fn new(slots: u32) -> wasmtime::Result<Engine> {
 
 /// Any one guest fits into the empty pool, so a run that waits for room will get it.
 fn pool(slots: u32) -> PoolingAllocationConfig {
-    let mut pool = PoolingAllocationConfig::new();
+    let (mut pool, wide) = (PoolingAllocationConfig::new(), slots.min(MAX_WIDE_SLOTS));
     pool.total_component_instances(slots)
         .total_stacks(slots)
         .total_gc_heaps(slots)
-        .total_memories(slots + MAX_MEMORIES)
-        .total_tables(slots * 3 + MAX_TABLES)
+        // A GC heap is one more memory.
+        .total_memories(slots.max(wide * (MAX_MEMORIES + 1)))
+        .total_tables((slots * 3).max(wide * MAX_TABLES))
         .total_core_instances(slots * MAX_CORE_INSTANCES)
         .max_memories_per_component(MAX_MEMORIES)
         .max_memories_per_module(MAX_MEMORIES)

@@ -12,6 +12,9 @@ use crate::{
 const HOW_TO_BUILD: &str =
     "build it as a WASI command (preview 1 or 0.2), or as a component of the world tickcell:job";
 
+/// With the rest of the message, they fit into one problem of a refusal.
+const MAX_NAMES_BYTES: usize = 1700;
+
 /// A compiled and linked module. Clones share it.
 #[derive(Clone)]
 pub struct Guest(pub(crate) Kind);
@@ -180,11 +183,17 @@ impl Sandbox {
 
 /// wasmtime's error names only the first.
 fn missing_imports(foreign: impl Iterator<Item = String>, error: &wasmtime::Error) -> ModuleError {
-    let names = foreign.take(200).collect::<Vec<_>>().join(", ");
-    ModuleError::MissingImports(if names.is_empty() {
-        describe(error)
-    } else {
-        shorten(&names, 1700).into()
+    let mut room = MAX_NAMES_BYTES;
+    let mut foreign = foreign.map(|name| shorten(&name, 200).into_owned()).peekable();
+    let mut names = Vec::new();
+    while let Some(name) = foreign.next_if(|name| name.len() + 2 <= room) {
+        room -= name.len() + 2;
+        names.push(name);
+    }
+    ModuleError::MissingImports(match (names.join(", "), foreign.count()) {
+        (names, _) if names.is_empty() => describe(error),
+        (names, 0) => names,
+        (names, more) => format!("{names} and {more} more"),
     })
 }
 

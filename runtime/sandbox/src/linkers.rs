@@ -4,9 +4,23 @@ use wasmtime::{
 };
 use wasmtime_wasi::{I32Exit, WasiCtxBuilder};
 
-use crate::{GuestState, bindings};
+use crate::{GuestState, bindings, capability::bound_requests};
 
 const PREVIEW_1: &str = "wasi_snapshot_preview1";
+
+/// A linker cannot be asked what it has, so this repeats it, for messages only.
+const INTERFACES: [(&str, &str, &str); 10] = [
+    ("tickcell:job", "0.1.", "types context data report control scheduler"),
+    ("wasi:cli", "0.2.", "environment exit stdin stdout stderr terminal-input terminal-output"),
+    ("wasi:cli", "0.2.", "terminal-stdin terminal-stdout terminal-stderr"),
+    ("wasi:clocks", "0.2.", "monotonic-clock wall-clock"),
+    ("wasi:filesystem", "0.2.", "types preopens"),
+    ("wasi:http", "0.2.", "types outgoing-handler"),
+    ("wasi:io", "0.2.", "error poll streams"),
+    ("wasi:random", "0.2.", "random insecure insecure-seed"),
+    ("wasi:sockets", "0.2.", "network instance-network ip-name-lookup"),
+    ("wasi:sockets", "0.2.", "tcp tcp-create-socket udp udp-create-socket"),
+];
 
 /// What jobs can import. An embedder adds its own host functions to these.
 pub struct Linkers {
@@ -39,16 +53,17 @@ pub(crate) fn wasi_linker<Task: Send>(
     let mut linker = component::Linker::new(engine);
     wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
     wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
+    bound_requests(&mut linker)?;
     Ok(linker)
 }
 
-/// Whether a component's import is of a package that is linked, at a version that is.
+/// Whether a component's import is an interface that is linked, at a version that is.
 pub(crate) fn is_provided(import: &str) -> bool {
-    const PACKAGES: [&str; 7] = ["cli", "clocks", "filesystem", "http", "io", "random", "sockets"];
-    let package = import.strip_prefix("wasi:").and_then(|rest| rest.split_once('/'));
-    import.starts_with("tickcell:job/") && import.contains("@0.1.")
-        || package
-            .is_some_and(|(package, rest)| PACKAGES.contains(&package) && rest.contains("@0.2."))
+    let Some((name, version)) = import.split_once('@') else { return false };
+    INTERFACES.iter().any(|(package, series, interfaces)| {
+        let own = name.strip_prefix(package).and_then(|rest| rest.strip_prefix('/'));
+        version.starts_with(series) && interfaces.split(' ').any(|known| Some(known) == own)
+    })
 }
 
 pub(crate) fn unknown_to_preview_1<'a>(engine: &Engine, module: &'a Module) -> Vec<ImportType<'a>> {

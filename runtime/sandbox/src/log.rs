@@ -124,6 +124,21 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_secret_is_masked_across_writes_and_where_a_long_line_is_broken() {
+        for (before, chunk) in (0..12).flat_map(|back| [1, 7, 1 << 20].map(|n| (back, n))) {
+            let mask = Mask::new(["hunter2"].into_iter()).unwrap();
+            let (mut log, padding) = (Log { mask, ..Log::default() }, ".".repeat(MAX_LINE_BYTES));
+            let text = format!("{}hunter2{padding}hunter2", &padding[before..]);
+            for part in text.as_bytes().chunks(chunk) {
+                log.write(Level::Stdout, part, Timestamp::MIN);
+            }
+            log.flush(Timestamp::MIN);
+            let shown: String = log.lines(0).into_iter().map(|line| line.text).collect();
+            assert!(shown == text.replace("hunter2", "***"), "{before} {chunk}");
+        }
+    }
+
+    #[test]
     fn a_long_line_is_broken_between_characters_whatever_the_writes() {
         let (mut log, text) = (Log::default(), "日".repeat(MAX_LINE_BYTES / 2));
         text.as_bytes()

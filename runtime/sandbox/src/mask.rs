@@ -16,7 +16,8 @@ impl Mask {
         let mut patterns = Vec::new();
         for secret in secrets.map(str::trim) {
             let lines = secret.split(['\n', '\r']).map(str::trim);
-            for line in lines.filter(|line| line.len() >= MIN_LINE_BYTES.min(secret.len())) {
+            let longest = lines.clone().map(str::len).max().unwrap_or(0);
+            for line in lines.filter(|line| line.len() >= longest.clamp(1, MIN_LINE_BYTES)) {
                 let quoted = Value::from(line).to_string();
                 patterns.extend([line.to_owned(), quoted[1..quoted.len() - 1].into()]);
             }
@@ -28,6 +29,7 @@ impl Mask {
         // The others take longer to build than most runs take.
         builder
             .kind(Some(AhoCorasickKind::NoncontiguousNFA))
+            .dense_depth(1)
             .match_kind(MatchKind::LeftmostLongest);
         Ok(Self(Some(builder.build(patterns)?)))
     }
@@ -69,6 +71,24 @@ impl Mask {
                 map.into_iter().map(|(key, item)| (text(&key), self.value(item))).collect()
             }
             other => other,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_is_masked_line_by_line_as_json_and_before_a_cut() {
+        for (secret, text, max_bytes, shown) in [
+            ("hunter2", "a hunter2 b", 99, "a *** b"),
+            ("hunter2", "a hunter2 b", 5, "a ***…"),
+            ("pa\"ss", r#"pa"ss "pa\"ss""#, 99, r#"*** "***""#),
+            ("{\r\n  line one\r\n}\n", "{ line one }", 99, "{ *** }"),
+            ("ab\ncd", "ab cd", 99, "*** ***"),
+        ] {
+            assert_eq!(Mask::new([secret].into_iter()).unwrap().shorten(text, max_bytes), shown);
         }
     }
 }

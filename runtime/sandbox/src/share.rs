@@ -8,6 +8,7 @@ use std::{
     },
 };
 
+use tickcell_egress::Lookups;
 use tickcell_model::Size;
 use tokio::sync::Semaphore;
 
@@ -22,6 +23,7 @@ pub struct Share {
     pub(crate) later_slices: Gate,
     pub(crate) memory: Pool,
     pub(crate) connections: Arc<Semaphore>,
+    pub(crate) lookups: Lookups,
 }
 
 /// Bytes of guests' memory that are in use.
@@ -36,6 +38,7 @@ impl Sandbox {
             later_slices: Gate::new(processors),
             memory: Pool::default(),
             connections: Arc::new(Semaphore::new(MAX_CONNECTIONS)),
+            lookups: Lookups::default(),
         }
     }
 }

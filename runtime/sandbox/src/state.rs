@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use tickcell_model::{Level, Limits, Size};
-use wasmtime::{Engine, Store};
+use wasmtime::{Engine, Store, component::ResourceTableError};
 use wasmtime_wasi::{WasiCtxBuilder, WasiCtxView, WasiView, p1::WasiP1Ctx};
+use wasmtime_wasi_http::FieldMapError;
 
 use crate::{
-    capability::{Http, Reach},
+    capability::{Http, MAX_FIELDS_SIZE, Reach},
     log::LogSink,
     memory::{MemoryMeter, Totals},
     slices::Slicer,
@@ -20,6 +21,19 @@ const MAX_HOST_CALL: Size = Size::mib(16);
 const MAX_RANDOM: Size = Size::mib(1);
 const MAX_RESOURCES: usize = 1000;
 const MAX_HANDLES: usize = 4000;
+
+/// Names the bound that a trap came from, where wasmtime does not.
+pub(crate) fn explain_bound(error: &wasmtime::Error) -> Option<String> {
+    if let Some(ResourceTableError::Full) = error.downcast_ref() {
+        Some(format!("a run is limited to {MAX_RESOURCES} open WASI resources; close some"))
+    } else if error.is::<FieldMapError>() {
+        Some(format!("a request's headers are limited to {MAX_FIELDS_SIZE}; send less"))
+    } else {
+        // This one's type is private.
+        let is_too_long = error.root_cause().to_string().contains("fuel allocated for hostcalls");
+        is_too_long.then(|| format!("a host call is limited to {MAX_HOST_CALL}; pass less at once"))
+    }
+}
 
 /// The data of a guest's store, which a host function gets.
 pub struct GuestState<Task = RunTask> {

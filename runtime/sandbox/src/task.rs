@@ -3,14 +3,17 @@
 use std::{sync::Arc, time::Instant};
 
 use parking_lot::Mutex;
-use tickcell_model::{Name, RunData, RunRequest, Stdout, Timestamp};
-use wasmtime::{Store, format_err};
+use tickcell_model::{Name, RunData, RunRequest, Size, Stdout, Timestamp};
+use wasmtime::{Store, bail, format_err};
 use wasmtime_wasi::{FsPerms, WasiCtxBuilder};
 
 use crate::{
     GuestState, LiveRun, Sandbox, capability::Reach, command, guest::Kind, log::LogSink,
     mask::Mask, memory::Totals, state::Confines, state::bare_wasi, stdio::Output,
 };
+
+/// Searching for them takes about sixty times their size in memory, for each live run.
+const MAX_SECRETS_SIZE: Size = Size::kib(64);
 
 pub struct RunTask {
     pub(crate) request: RunRequest,
@@ -89,6 +92,9 @@ fn give_secrets(
             .ok_or_else(|| refuse("was stored under another key than the server has now"))?;
         wasi.env(name.as_str(), &value);
         values.push(value);
+    }
+    if values.iter().map(String::len).sum::<usize>() > MAX_SECRETS_SIZE.bytes() {
+        bail!("a job's secrets are limited to {MAX_SECRETS_SIZE} together; give it fewer");
     }
     live.log.lock().mask = Mask::new(values.iter().map(String::as_str))?;
     Ok(())

@@ -265,6 +265,24 @@ async fn the_memory_limit_covers_all_memories_and_tables_together() {
 }
 
 #[tokio::test]
+async fn garbage_collected_objects_count_as_memory() {
+    let guest = wat(r#"(module (type $bytes (array i8))
+        (func (export "_start") (drop (array.new_default $bytes (i32.const 20000000)))))"#);
+    assert_ends(&run(&guest, "limits.memory = '8MiB'").await, Outcome::OutOfMemory, "8MiB");
+}
+
+#[tokio::test]
+async fn a_jobs_secrets_are_bounded_together() {
+    let secret = |name: &str| Secret {
+        info: SecretInfo { name: name.parse().unwrap(), updated_at: Timestamp::MIN },
+        sealed: vec![b'x'; Secret::MAX_SIZE.bytes()],
+    };
+    let mut request = request("secrets = ['A', 'B', 'C', 'D', 'E']");
+    request.secrets = ["A", "B", "C", "D", "E"].map(secret).map(Arc::new).into();
+    assert_ends(&run_logged(&PROBE, request).await.0, Outcome::Failed, "64KiB together");
+}
+
+#[tokio::test]
 async fn job_data_and_results_are_bounded() {
     assert_ends(&run(&PROBE, "data.do = 'hoard'").await, Outcome::Failed, "limited to 1MiB");
     assert_ends(&run(&PROBE, "data.do = 'huge-result'").await, Outcome::Failed, "limited to 64KiB");
@@ -323,9 +341,31 @@ async fn a_full_pool_delays_a_run_and_never_fails_it() {
     }
 }
 
+#[tokio::test]
+async fn guests_with_many_memories_and_tables_leave_the_other_slots_free() {
+    let sandbox = Sandbox::new(Setup::new(3)).unwrap();
+    let parts = "(memory 1)".repeat(4) + &"(table 1 funcref)".repeat(8);
+    let [endless, brief] = ["(loop (br 0))", ""].map(|body| {
+        let code = wat::parse_str(format!("(module {parts} (func (export \"_start\") {body}))"));
+        sandbox.load(&code.unwrap(), Keep::No).unwrap()
+    });
+    let run = async |guest| {
+        sandbox.run(guest, &request(""), &Arc::new(LiveRun::new(Arc::new(Host)))).await
+    };
+    tokio::select! {
+        biased;
+        report = run(&endless) => panic!("{report:?}"),
+        report = run(&endless) => panic!("{report:?}"),
+        report = run(&brief) => assert_eq!(report.outcome, Outcome::Succeeded),
+    }
+}
+
 #[test]
 fn what_cannot_run_is_refused_when_it_is_loaded() {
-    let binary = |text| wat::parse_str(text).unwrap();
+    let binary = |text: &str| wat::parse_str(text).unwrap();
+    let foreign = ["cli/new@0.2.0", "io/error@0.2.99", "io/poll@0.3.0"]
+        .map(|name| format!(r#"(import "wasi:{name}" (instance (export "f" (func))))"#))
+        .concat();
     for (code, expected) in [
         (SPIN.as_bytes().to_vec(), "text format"),
         (Vec::new(), "not a Wasm binary"),
@@ -335,6 +375,10 @@ fn what_cannot_run_is_refused_when_it_is_loaded() {
         (binary(r#"(component (import "acme:x/y" (instance (export "f" (func)))))"#), "acme:x/y"),
         (binary("(module (func (export \"main\")))"), "_start"),
         (binary("(component)"), "wasi:cli/run"),
+        (binary(&format!("(component {foreign})")), ": wasi:cli/new@0.2.0, wasi:io/poll@0.3.0;"),
+        (binary(&format!("(module {})", "(import \"env\" \"abc\" (func))".repeat(200))), "12 more"),
+        (binary(&format!("(module (func) (elem func {}))", "0 ".repeat(10_000))), "passive"),
+        (binary(&format!("(module {})", "(memory 1)".repeat(5))), "limit of 4"),
     ] {
         let error = SANDBOX.load(&code, Keep::Yes).err().unwrap().to_string();
         assert!(error.contains(expected), "{error}");

@@ -139,3 +139,22 @@ impl Executor for Local {
         self.sandbox.stop(live, why);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use tickcell_sandbox::Setup;
+
+    use super::*;
+
+    #[test]
+    fn only_so_many_guests_stay_loaded() {
+        let sandbox = Sandbox::new(Setup::new(1)).unwrap();
+        let code = wat::parse_str("(module (func (export \"_start\")))").unwrap();
+        let guest = sandbox.load(&code, Keep::No).unwrap();
+        let local = Local::new(sandbox, Arc::new(Store::in_memory().unwrap()));
+        for index in 0..2 * MAX_LOADED_GUESTS {
+            local.guests.insert(CodeHash::of(&index.to_le_bytes()), guest.clone());
+        }
+        assert!((1..=MAX_LOADED_GUESTS).contains(&(local.guests.len() as u64)));
+    }
+}

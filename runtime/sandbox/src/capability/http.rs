@@ -6,17 +6,22 @@ use futures_util::stream;
 use http::{Request, Response};
 use http_body_util::{BodyExt, StreamBody};
 use tickcell_egress::{Budget, Egress, Failure, Incoming, Policy};
-use tickcell_model::{Job, Level, RunRequest, TenantDef};
+use tickcell_model::{Job, Level, RunRequest, Size, TenantDef};
 use tokio::time::timeout;
+use wasmtime::component::{ComponentType, Lift, Linker, Resource};
 use wasmtime_wasi::WasiView;
 use wasmtime_wasi_http::{
     Error, RequestOptions, WasiBody, WasiHttpCtx, WasiHttpCtxView, WasiHttpHooks, WasiHttpView,
+    p2::bindings::http::types::{HostOutgoingRequest, Method, OutgoingRequest},
 };
 
 use crate::{GuestState, Sandbox, Share, log::LogSink};
 
 // A guest can hold as many of each as it has resources.
-const MAX_FIELDS_BYTES: usize = 32 << 10;
+pub(crate) const MAX_FIELDS_SIZE: Size = Size::kib(32);
+const MAX_PATH_BYTES: usize = 16 << 10;
+const MAX_AUTHORITY_BYTES: usize = 300;
+const MAX_METHOD_BYTES: usize = 64;
 const BODY_CHUNK_BYTES: usize = 32 << 10;
 /// For an answer, and then for each part of it, unless the guest says otherwise.
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(600);
@@ -46,7 +51,7 @@ pub(crate) struct Reach {
 impl Http {
     pub(crate) fn new(log: Arc<dyn LogSink>, reach: Option<Reach>) -> Self {
         let mut context = WasiHttpCtx::new();
-        context.set_field_size_limit(MAX_FIELDS_BYTES);
+        context.set_field_size_limit(MAX_FIELDS_SIZE.bytes());
         Self { context, hooks: Hooks { log, reach } }
     }
 
@@ -60,6 +65,45 @@ impl<Task: Send> WasiHttpView for GuestState<Task> {
         let Http { context, hooks } = &mut self.http;
         WasiHttpCtxView { ctx: context, hooks, table: self.wasi.ctx().table }
     }
+}
+
+/// wasmtime keeps a method or an authority of any length, for each request that a guest holds.
+pub(crate) fn bound_requests<Task: Send>(
+    linker: &mut Linker<GuestState<Task>>,
+) -> wasmtime::Result<()> {
+    let length = |text: &Option<String>| text.as_ref().map_or(0, String::len);
+    linker.allow_shadowing(true);
+    replace_setter(linker, "method", |http, request, method| match method {
+        Method::Other(name) if name.len() > MAX_METHOD_BYTES => Ok(Err(())),
+        method => http.set_method(request, method),
+    })?;
+    replace_setter(linker, "authority", move |http, request, text| match length(&text) {
+        0..=MAX_AUTHORITY_BYTES => http.set_authority(request, text),
+        _ => Ok(Err(())),
+    })?;
+    replace_setter(linker, "path-with-query", move |http, request, text| match length(&text) {
+        0..=MAX_PATH_BYTES => http.set_path_with_query(request, text),
+        _ => Ok(Err(())),
+    })?;
+    linker.allow_shadowing(false);
+    Ok(())
+}
+
+fn replace_setter<Task: Send, T: ComponentType + Lift + 'static>(
+    linker: &mut Linker<GuestState<Task>>,
+    field: &str,
+    set: impl Fn(&mut WasiHttpCtxView, Resource<OutgoingRequest>, T) -> wasmtime::Result<Result<(), ()>>
+    + Send
+    + Sync
+    + 'static,
+) -> wasmtime::Result<()> {
+    // The version must be the one that wasmtime links, or no guest with HTTP would load.
+    linker.instance("wasi:http/types@0.2.12")?.func_wrap(
+        &format!("[method]outgoing-request.set-{field}"),
+        move |mut store, (request, value)| {
+            Ok((set(&mut store.data_mut().http(), request, value)?,))
+        },
+    )
 }
 
 impl WasiHttpHooks for Hooks {
@@ -109,7 +153,7 @@ impl Reach {
             job,
             tenant,
             share: share.clone(),
-            budget: Arc::default(),
+            budget: Arc::new(Budget::new(share.lookups.clone())),
         }
     }
 

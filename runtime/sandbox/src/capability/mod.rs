@@ -8,6 +8,6 @@ mod http;
 mod report;
 mod scheduler;
 
-pub(crate) use self::http::{Http, Reach};
+pub(crate) use self::http::{Http, MAX_FIELDS_SIZE, Reach, bound_requests};
 
 impl<Task> crate::bindings::types::Host for crate::GuestState<Task> {}
