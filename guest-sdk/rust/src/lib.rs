@@ -24,6 +24,7 @@ mod error;
 mod event;
 #[doc(hidden)]
 pub mod glue;
+pub mod http;
 mod job;
 mod plugin;
 mod scheduler;

@@ -25,6 +25,9 @@ pub fn job(arguments: TokenStream, item: TokenStream) -> TokenStream {
                 }
             }
 
+            // Elsewhere than in Wasm, nothing else would use the function.
+            let _ = #name;
+
             #[cfg(target_family = "wasm")]
             ::tickcell_sdk::bindings::export!(TickcellJob with_types_in ::tickcell_sdk::bindings);
         };
