@@ -1,0 +1,3 @@
+module tickcell
+
+go 1.26

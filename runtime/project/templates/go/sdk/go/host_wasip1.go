@@ -1,0 +1,1 @@
+../../../../../../guest-sdk/go/host_wasip1.go

@@ -1,0 +1,1 @@
+../../../../../../guest-sdk/go/http_wasip1.go

@@ -1,0 +1,1 @@
+../../../../../../guest-sdk/go/run_wasip1.go

@@ -1,0 +1,1 @@
+../../../../../../guest-sdk/go/value_wasip1.go

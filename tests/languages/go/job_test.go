@@ -1,0 +1,3 @@
+package main
+
+// The template's test is of a function that this job lacks.
