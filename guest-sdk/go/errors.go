@@ -100,7 +100,7 @@ func (e *Error) Stack() string {
 }
 
 func isTheJobs(function string) bool {
-	for _, prefix := range []string{"tickcell.", "tickcell/", "runtime."} {
+	for _, prefix := range []string{"tickcell.", "tickcell/", "tickcell:", "runtime."} {
 		if strings.HasPrefix(function, prefix) {
 			return false
 		}

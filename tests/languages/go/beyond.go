@@ -78,8 +78,8 @@ func together(work func(id int) error) error {
 
 func churn(job *tickcell.Job, id int) error {
 	key := fmt.Sprint("key", id)
-	for round := range 40 {
-		want := strings.Repeat(fmt.Sprint("世", id, round%10), 300*round)
+	for round := range 16 {
+		want := strings.Repeat(fmt.Sprint("世", id, round%10), 800*round)
 		if err := job.Data.Set(key, want); err != nil {
 			return err
 		}
