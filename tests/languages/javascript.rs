@@ -9,7 +9,7 @@ const PROBES: &str = "
 [[job]]
 name = 'probe'
 module = 'job.wasm'
-data = { ids = [9007199254740993] }
+data = { ids = [9007199254740993], below = -1 }
 env = { MODE = 'fast' }
 args = ['--full']
 scheduler = ['read', 'write']
@@ -93,9 +93,12 @@ fn the_npm_example_and_the_rest_of_the_sdk_work_on_a_server() {
     assert!(first["mode"] == "fast" && first["late"] == true, "{first}");
     assert_eq!(first["args"], json!(["--full"]));
 
-    result("probe", "nested");
+    assert_eq!(result("probe", "nested"), -2);
     let ids = json!([(1_u64 << 53) + 1, (1_u64 << 53) + 2, u64::MAX, i64::MIN]);
-    assert_eq!(project.json("job data probe"), json!({ "ids": ids, "least": i64::MIN }));
+    assert_eq!(
+        project.json("job data probe"),
+        json!({ "ids": ids, "least": i64::MIN, "below": -2 })
+    );
 
     let log =
         project.json(&format!("run logs {}", fire("probe", "levels")["id"].as_str().unwrap()));

@@ -1,8 +1,8 @@
 /** @typedef {(callback: (...values: unknown[]) => unknown, ...rest: unknown[]) => number} Start */
 
 /**
- * Makes timers end with the run. Left to itself, the engine waits for them after the job has
- * returned, and only prints what they throw.
+ * Makes what a timer throws a failure of the run, where the engine would trap, and lets the run
+ * cancel the timers that are left.
  */
 export function watchTimers() {
   /** @type {Set<number>} */

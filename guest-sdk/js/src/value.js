@@ -14,13 +14,13 @@ export function encode(value, what) {
   if (value === null || value === undefined) return undefined;
   if (typeof value === "boolean") return { tag: "boolean", val: value };
   if (typeof value === "string") return { tag: "text", val: value.toWellFormed() };
-  if (typeof value === "bigint" && BigInt.asIntN(64, value) === value)
-    return { tag: "integer", val: value };
-  if (typeof value === "number" && Number.isFinite(value)) {
-    return Number.isSafeInteger(value)
-      ? { tag: "integer", val: BigInt(value) }
-      : { tag: "float", val: value };
+  if (typeof value === "bigint" || Number.isSafeInteger(value)) {
+    const integer = BigInt(/** @type {number | bigint} */ (value));
+    // The engine's bindings trap on a negative s64, so that goes as JSON too.
+    const fits = integer >= 0n && integer < 2n ** 63n;
+    return fits ? { tag: "integer", val: integer } : { tag: "json", val: String(integer) };
   }
+  if (typeof value === "number" && Number.isFinite(value)) return { tag: "float", val: value };
   try {
     const json = stringifyJson(value);
     return json === "null" ? undefined : { tag: "json", val: json };
@@ -34,7 +34,7 @@ export function encode(value, what) {
  * @returns {Json}
  */
 export function decode(value) {
-  if (value.tag === "integer") return narrow(value.val);
+  if (value.tag === "integer") return narrow(BigInt.asIntN(64, value.val));
   return value.tag === "json" ? parseJson(value.val) : value.val;
 }
 
@@ -70,5 +70,6 @@ export function toMicros(date) {
   if (!(date instanceof Date) || Number.isNaN(date.getTime())) {
     throw new TypeError(`${date} is not a valid Date`);
   }
-  return BigInt(date.getTime()) * 1000n;
+  // As above, it cannot be negative. Any time before 1970 is as much in the past.
+  return BigInt(Math.max(date.getTime(), 0)) * 1000n;
 }

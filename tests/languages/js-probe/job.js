@@ -18,6 +18,7 @@ const modes = {
   nested({ data }) {
     data.ids.push(data.ids[0] + 1n, 2n ** 64n - 1n, -(2n ** 63n));
     data.least = -(2n ** 63n);
+    return --data.below;
   },
   levels(job) {
     for (const level of /** @type {const} */ (["trace", "debug", "info", "warn", "error"])) {
