@@ -1,0 +1,43 @@
+"""The contract in Python's own types, which the sandbox and the test host both fulfil."""
+
+import json
+from datetime import datetime
+from typing import Any, Protocol
+
+from ._context import Context, LiveRun, Parent
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+
+
+class Host(Protocol):
+    def context(self) -> Context: ...
+    def parent(self) -> Parent | None: ...
+    def tenant_context(self) -> dict[str, Any]: ...
+    def get(self, key: str) -> Any: ...
+    def keys(self) -> list[str]: ...
+    def set(self, key: str, value: object) -> None: ...
+    def remove(self, key: str) -> None: ...
+    def checkpoint(self) -> None: ...
+    def progress(self, done: int, total: int | None, message: str) -> None: ...
+    def stop_requested(self) -> bool: ...
+    def live_runs(self) -> list[LiveRun]: ...
+    def fire(self, job: str, data: dict[str, object]) -> str: ...
+    def schedule_once(
+        self, job: str, at: datetime, name: str | None, data: dict[str, object]
+    ) -> str: ...
+
+
+def to_json(value: object) -> str:
+    return checked(_ENCODER.encode(value))
+
+
+def checked(text: object) -> str:
+    """The bindings trap on anything but valid text, which would leave no traceback."""
+    if not isinstance(text, str):
+        raise TypeError(f"expected a str, not {text!r}")
+    text.encode()
+    return text
+
+
+def printable(text: str) -> str:
+    return text.encode(errors="backslashreplace").decode()
