@@ -2,14 +2,18 @@
 //! epochs on and the instance pool tuned, but with no scheduler and no store.
 
 use std::{
+    path::Path,
     thread,
     time::{Duration, Instant},
 };
 
-use tickcell::job::types::{Error, Value};
+use tickcell::job::{
+    data, report,
+    types::{self, Entries, Error, Value},
+};
 use wasmtime::{
-    Config, Enabled, Engine, PoolingAllocationConfig, Result, Store, StoreContextMut,
-    component::{Component, Linker, ResourceTable},
+    Config, Enabled, Engine, PoolingAllocationConfig, Result, Store,
+    component::{Component, HasSelf, Linker, ResourceTable},
 };
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
@@ -29,12 +33,47 @@ impl WasiView for State {
     }
 }
 
-pub(crate) fn time_runs(runs: usize) -> anyhow::Result<Duration> {
+impl types::Host for State {}
+
+impl data::Host for State {
+    fn get(&mut self, _: String) -> Option<Value> {
+        self.count.clone()
+    }
+
+    fn all(&mut self) -> Entries {
+        self.count.iter().map(|count| ("count".into(), count.clone())).collect()
+    }
+
+    fn set(&mut self, _: String, value: Value) -> Result<(), Error> {
+        self.count = Some(value);
+        Ok(())
+    }
+
+    fn remove(&mut self, _: String) {}
+
+    fn checkpoint(&mut self) -> Result<(), Error> {
+        Ok(())
+    }
+}
+
+impl report::Host for State {
+    fn log(&mut self, _: report::Level, _: String) {}
+
+    fn progress(&mut self, _: u64, _: Option<u64>, _: String) {}
+
+    fn explain_trap(&mut self, _: String) {}
+}
+
+/// `counter` is a job that adds one to `count`.
+pub(crate) fn time_runs(counter: &Path, runs: usize) -> anyhow::Result<Duration> {
     let time = || -> Result<Duration> {
-        let (counter, threads) = (prepare()?, thread::available_parallelism()?.get());
+        let (counter, threads) = (prepare(counter)?, thread::available_parallelism()?.get());
         let start = Instant::now();
         thread::scope(|scope| {
-            let work = || (0..runs / threads).try_fold(None, |count, _| run(&counter, count));
+            let work = || {
+                (0..runs / threads)
+                    .try_fold(Some(Value::Integer(0)), |count, _| run(&counter, count))
+            };
             let workers: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();
             workers.into_iter().try_for_each(|worker| worker.join().expect("no panic").map(drop))
         })?;
@@ -43,7 +82,7 @@ pub(crate) fn time_runs(runs: usize) -> anyhow::Result<Duration> {
     time().map_err(|error| anyhow::anyhow!("{error:#}"))
 }
 
-fn prepare() -> Result<JobPre<State>> {
+fn prepare(counter: &Path) -> Result<JobPre<State>> {
     let mut pool = PoolingAllocationConfig::new();
     pool.linear_memory_keep_resident(KEEP_RESIDENT)
         .table_keep_resident(KEEP_RESIDENT)
@@ -52,21 +91,13 @@ fn prepare() -> Result<JobPre<State>> {
     let engine =
         Engine::new(config.consume_fuel(true).epoch_interruption(true).allocation_strategy(pool))?;
 
-    let mut linker = Linker::new(&engine);
+    let (counter, mut linker) = (Component::from_file(&engine, counter)?, Linker::new(&engine));
     wasmtime_wasi::p2::add_to_linker_sync(&mut linker)?;
-    let mut data = linker.instance("tickcell:job/data@0.1.0")?;
-    data.func_wrap("get", |store: StoreContextMut<State>, _: (String,)| {
-        Ok((store.data().count.clone(),))
-    })?;
-    data.func_wrap("set", |mut store: StoreContextMut<State>, (_, value): (String, Value)| {
-        store.data_mut().count = Some(value);
-        Ok((Ok::<(), Error>(()),))
-    })?;
-    data.func_wrap("remove", |_, _: (String,)| Ok(()))?;
-    linker
-        .instance("tickcell:job/report@0.1.0")?
-        .func_wrap("explain-trap", |_, _: (String,)| Ok(()))?;
-    JobPre::new(linker.instantiate_pre(&Component::from_file(&engine, crate::COUNTER)?)?)
+    data::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
+    report::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
+    // A counter imports more than it calls.
+    linker.define_unknown_imports_as_traps(&counter)?;
+    JobPre::new(linker.instantiate_pre(&counter)?)
 }
 
 fn run(counter: &JobPre<State>, count: Option<Value>) -> Result<Option<Value>> {

@@ -19,7 +19,7 @@ pub(crate) async fn measure() -> Result<()> {
     println!("burst: {JOBS} jobs due at one instant, in runs a second");
     let mut ratios = Vec::new();
     for _ in 0..ROUNDS {
-        let bare = JOBS as f64 / bare::time_runs(JOBS)?.as_secs_f64();
+        let bare = JOBS as f64 / bare::time_runs(crate::COUNTER.as_ref(), JOBS)?.as_secs_f64();
         let server = Server::start()?;
         let due = Clock::System.now() + LEAD;
         server.schedule(&server.client, iter::repeat_n(format!("at = {due}"), JOBS), due).await?;

@@ -1,10 +1,11 @@
 //! Measures the real binary, with default settings, beside bare wasmtime in the same run.
 //!
-//!     cargo bench --bench bench [-- burst|steady|neighbour|interrupt|one-shots]
+//!     cargo bench --bench bench [-- burst|steady|neighbour|interrupt|one-shots|languages]
 
 mod bare;
 mod burst;
 mod interrupt;
+mod languages;
 mod neighbour;
 mod one_shots;
 mod server;
@@ -36,6 +37,9 @@ async fn main() -> Result<()> {
     }
     if is_chosen("interrupt") {
         interrupt::measure().await?;
+    }
+    if is_chosen("languages") {
+        languages::measure().await?;
     }
     if is_chosen("one-shots") {
         one_shots::measure().await?;

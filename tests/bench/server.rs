@@ -2,6 +2,7 @@
 
 use std::{
     fs,
+    path::Path,
     process::{Child, Command, Stdio},
     time::Duration,
 };
@@ -51,6 +52,11 @@ impl Server {
             client: Client::new(url.clone(), &token, Name::DEFAULT_TENANT)?,
             url,
         })
+    }
+
+    /// Puts another job in the counter's place.
+    pub(crate) fn use_counter(&self, file: &Path) -> Result<()> {
+        Ok(fs::copy(file, self.folder.path().join("counter.wasm")).map(drop)?)
     }
 
     /// Creates a tenant with the default quotas, and returns a client with a token of its own.

@@ -24,16 +24,23 @@ pub fn write(sdk: &Path) -> Result<()> {
             resolve.packages[id].worlds.clear();
             let mut printer = WitPrinter::default();
             printer.emit_docs(false).print(&resolve, id, &[])?;
-            fs::write(sdk.join(format!("wit/deps/{}.wit", name.name)), format!("{CREDIT}{}", printer.output))?;
+            fs::write(
+                sdk.join(format!("wit/deps/{}.wit", name.name)),
+                format!("{CREDIT}{}", printer.output),
+            )?;
         }
     }
     Ok(())
 }
 
 fn folder_of_wasip2(sdk: &Path) -> Result<PathBuf> {
-    let output = Command::new(env!("CARGO")).args(["metadata", "--format-version", "1"]).current_dir(sdk).output()?;
+    let output = Command::new(env!("CARGO"))
+        .args(["metadata", "--format-version", "1"])
+        .current_dir(sdk)
+        .output()?;
     let metadata: Value = serde_json::from_slice(&output.stdout)?;
-    let package = metadata["packages"].as_array().into_iter().flatten().find(|it| it["name"] == "wasip2");
+    let package =
+        metadata["packages"].as_array().into_iter().flatten().find(|it| it["name"] == "wasip2");
     let manifest = package.and_then(|package| package["manifest_path"].as_str());
     Ok(Path::new(manifest.context("no guest depends on wasip2")?).with_file_name(""))
 }

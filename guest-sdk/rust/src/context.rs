@@ -2,7 +2,8 @@ use std::time::SystemTime;
 
 use crate::{
     Outcome, Value,
-    bindings::tickcell::job::context,
+    bindings::tickcell::job::context::ParentFiring,
+    host::context,
     value::{json, system_time},
 };
 
@@ -59,7 +60,6 @@ impl Context {
 
 /// The firing whose end set off this one, through an `after` trigger.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Parent {
     pub job: String,
     pub firing_id: String,
@@ -70,7 +70,7 @@ pub struct Parent {
 
 impl Parent {
     pub(crate) fn current() -> Option<Self> {
-        let context::ParentFiring { job, firing_id, outcome, result, error } = context::parent()?;
+        let ParentFiring { job, firing_id, outcome, result, error } = context::parent()?;
         Some(Self { job, firing_id, outcome, result: json(result), error })
     }
 }

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{Error, Result, Value, bindings::tickcell::job::data, value};
+use crate::{Error, Result, Value, host::data, value};
 
 /// The job's stored map, overlaid by the data of this firing. Values are any types that serde can
 /// take to and from JSON.

@@ -1,4 +1,4 @@
-use std::{fmt, time::Duration};
+use std::{fmt, panic::Location, time::Duration};
 
 use crate::bindings::{
     exports::tickcell::job::handler::{Failure, Instruction},
@@ -12,11 +12,14 @@ pub type Result<T = (), E = Error> = std::result::Result<T, E>;
 pub struct Error {
     message: String,
     instruction: Option<Instruction>,
+    /// Wasm cannot walk its own stack, so this is all of it that an error has.
+    origin: &'static Location<'static>,
 }
 
 impl Error {
+    #[track_caller]
     pub fn new(message: impl fmt::Display) -> Self {
-        Self { message: format!("{message:#}"), instruction: None }
+        Self { message: format!("{message:#}"), instruction: None, origin: Location::caller() }
     }
 
     /// Asks to run again at once. That uses no attempt, and is granted 100 times for one firing.
@@ -43,6 +46,11 @@ impl Error {
         self.asking(Instruction::UnscheduleAll)
     }
 
+    /// What it asks for, if anything.
+    pub fn instruction(&self) -> Option<Instruction> {
+        self.instruction
+    }
+
     fn asking(self, instruction: Instruction) -> Self {
         Self { instruction: Some(instruction), ..self }
     }
@@ -55,11 +63,15 @@ impl Error {
     }
 
     pub(crate) fn into_failure(self) -> Failure {
-        Failure { message: self.message, stack: None, instruction: self.instruction }
+        let libraries = [file!().trim_end_matches("error.rs"), "/rustc/"];
+        let is_the_jobs = !libraries.iter().any(|folder| self.origin.file().starts_with(folder));
+        let stack = is_the_jobs.then(|| format!("    at {}", self.origin));
+        Failure { message: self.message, stack, instruction: self.instruction }
     }
 }
 
 impl<E: Into<Box<dyn std::error::Error>>> From<E> for Error {
+    #[track_caller]
     fn from(error: E) -> Self {
         let error = error.into();
         let chain = std::iter::successors(Some(&*error), |error| error.source());

@@ -26,6 +26,7 @@ pub fn run<T: Serialize, E: Into<Error>>(job: impl FnOnce(&Job) -> Result<T, E>)
 
 fn enter<T>(call: impl FnOnce() -> T) -> T {
     std::panic::set_hook(Box::new(|panic| report::explain_trap(&panic.to_string())));
+    crate::logger::install();
     let result = call();
     // No `main` returns, so nothing else would write out a last line that has no line break.
     std::io::Write::flush(&mut std::io::stdout()).ok();

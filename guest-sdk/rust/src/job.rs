@@ -1,8 +1,8 @@
 use std::{collections::BTreeMap, fmt::Display};
 
 use crate::{
-    Context, JobDataMap, Level, Parent, Result, Scheduler, Value,
-    bindings::tickcell::job::{context, control, report},
+    Context, Error, JobDataMap, Level, Parent, Result, Scheduler, Value,
+    host::{context, control, report},
     value,
 };
 
@@ -25,6 +25,15 @@ impl Job {
     /// The map that all of the tenant's jobs can read.
     pub fn tenant_context(&self) -> Result<BTreeMap<String, Value>> {
         Ok(value::decode_entries(context::tenant_context())?)
+    }
+
+    /// One of the job's `secrets`, which is also the environment variable of that name.
+    pub fn secret(&self, name: &str) -> Result<String> {
+        #[cfg(target_family = "wasm")]
+        let value = std::env::var(name).ok();
+        #[cfg(not(target_family = "wasm"))]
+        let value = crate::testing::calls::secret(name);
+        value.ok_or_else(|| Error::new(format_args!("add {name:?} to the job's secrets")))
     }
 
     pub fn scheduler(&self) -> Scheduler {

@@ -13,7 +13,8 @@
 //! ```
 //!
 //! What the function returns is the run's result. Its changes to [`JobDataMap`] are stored only if
-//! it returns `Ok`. An [`Error`] fails the run, a panic traps it, and whatever it prints is its log.
+//! it returns `Ok`. An [`Error`] fails the run, a panic traps it, and whatever it prints or gives
+//! to the `log` crate is its log. `testing::TestHost` runs it in a unit test.
 //!
 //! The same kind of crate can hold a [`Plugin`] in place of a job.
 
@@ -24,14 +25,21 @@ mod error;
 mod event;
 #[doc(hidden)]
 pub mod glue;
+mod host;
 pub mod http;
 mod job;
+mod logger;
 mod plugin;
 mod scheduler;
+#[cfg(not(target_family = "wasm"))]
+pub mod testing;
 mod value;
 
 pub use admin::Admin;
-pub use bindings::tickcell::job::{report::Level, types::Outcome};
+pub use bindings::{
+    exports::tickcell::job::handler::Instruction,
+    tickcell::job::{report::Level, types::Outcome},
+};
 pub use context::{Context, Parent};
 pub use data::JobDataMap;
 pub use error::{Error, Result};

@@ -4,7 +4,8 @@ use serde::Serialize;
 
 use crate::{
     Error, Result,
-    bindings::tickcell::job::scheduler,
+    bindings::tickcell::job::scheduler::LiveRun as Listed,
+    host::scheduler,
     value::{encode_entries, micros, system_time},
 };
 
@@ -15,7 +16,6 @@ use crate::{
 pub struct Scheduler(pub(crate) ());
 
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct LiveRun {
     pub run_id: String,
     pub firing_id: String,
@@ -28,7 +28,7 @@ pub struct LiveRun {
 impl Scheduler {
     /// Newest first, with the caller's own. Needs `read`.
     pub fn live_runs(&self) -> Result<Vec<LiveRun>> {
-        let convert = |run: scheduler::LiveRun| LiveRun {
+        let convert = |run: Listed| LiveRun {
             run_id: run.run_id,
             firing_id: run.firing_id,
             job: run.job,

@@ -92,6 +92,7 @@ impl Problem {
                 .replace("a string", "text in quotes")
                 .replace("a boolean", "true or false, without quotes")
                 .replace("expected u64", "expected a whole number that is not negative")
+                .replace("expected usize", "expected a whole number that is not negative")
                 .replace("expected u32", "expected a whole number from 0 to 4294967295")
                 .replace("expected i32", "expected a whole number"),
         };

@@ -7,6 +7,7 @@ use wasmtime_wasi::p2::bindings::CommandPre;
 use crate::{
     GuestState, Sandbox, bindings, compiler,
     linkers::{is_provided, unknown_to_preview_1},
+    misfit,
 };
 
 const HOW_TO_BUILD: &str =
@@ -47,6 +48,9 @@ pub enum ModuleError {
     MissingImports(String),
     #[error("it exports nothing that tickcell can run ({0}); {HOW_TO_BUILD}")]
     NoEntry(String),
+    /// What it was built for, and what showed that it cannot run.
+    #[error("{0} ({1})")]
+    Misfit(&'static str, String),
     #[error("this is not a plugin ({0}); build it as a component of the world tickcell:job/plugin")]
     NotPlugin(String),
     #[error("this is a plugin, not a job; name it in a [[plugin]] table of the server's config")]
@@ -80,7 +84,14 @@ pub(crate) enum Compiled {
 impl Sandbox {
     /// Compiles a binary, unless its code is cached, and checks that it can run. This blocks.
     pub fn load(&self, code: &[u8], keep: Keep) -> Result<Guest, ModuleError> {
-        self.load_as(code, keep, |compiled| self.link(compiled))
+        self.load_as(code, keep, |compiled| self.link(compiled)).map_err(|error| {
+            let cause = match &error {
+                ModuleError::MissingImports(names) => format!("it imports {names}"),
+                ModuleError::Invalid(why) | ModuleError::NoEntry(why) => why.clone(),
+                _ => return error,
+            };
+            misfit::diagnose(code).map_or(error, |what| ModuleError::Misfit(what, cause))
+        })
     }
 
     /// The guest whose binary has this hash, if its compiled code is on disk. This blocks.

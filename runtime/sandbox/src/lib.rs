@@ -19,6 +19,7 @@ mod live;
 mod log;
 mod mask;
 mod memory;
+mod misfit;
 mod plugin;
 mod run;
 mod share;
