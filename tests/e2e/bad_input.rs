@@ -35,14 +35,14 @@ fn a_wrong_manifest_or_module_applies_nothing() {
     folder.write("text.wasm", "(module)");
     folder.write(
         "foreign.wasm",
-        wat::parse_str("(module (import \"env\" \"abort\" (func)))").unwrap(),
+        wat::parse_str("(module (import \"env\" \"launch\" (func)))").unwrap(),
     );
     for (lines, expected) in [
         ("module = 'gone.wasm'", "7: job \"bad\": module: gone.wasm: cannot be read"),
         ("module = 'text.wasm'", "7: job \"bad\": module: text.wasm: this is Wasm's text format"),
         (
             "module = 'foreign.wasm'",
-            "7: job \"bad\": module: foreign.wasm: it imports what tickcell does not provide: env.abort",
+            "7: job \"bad\": module: foreign.wasm: it imports what tickcell does not provide: env.launch",
         ),
         (
             "module = 'prob'",

@@ -82,7 +82,8 @@ fn a_failed_firing_is_exit_code_1_and_guest_text_stays_text() {
             + "[[job]]\nname = 'b'\nmodule = 'command-p1.wasm'\nargs = [\"\\u001b[2J\"]"),
     );
     let failed = folder.run("job fire a --wait --data do=fail --json");
-    assert_eq!((failed.code, &failed.json()["error"]), (1, &json!("asked to fail")));
+    assert_eq!(failed.code, 1);
+    assert!(failed.json()["error"].as_str().unwrap().starts_with("asked to fail\n    at "));
 
     folder.text("job fire a --wait --data do=log");
     assert_eq!(folder.text("run logs 2"), "err\\u{1b}[2J\n[warn] warned\noutput\n");

@@ -59,13 +59,15 @@ async fn an_error_can_ask_for_a_retry_after_a_delay_of_its_own() {
 #[tokio::test]
 async fn a_follower_gets_its_parents_result_or_error() {
     let child = probe("child", "data.do = 'parent'\ntrigger = [{ after = 'a', on = 'any' }]");
-    for (mode, expected) in [
-        ("echo", json!(["DEFAULT/a", "Outcome::Succeeded", {"count": 1, "do": "echo"}, null])),
-        ("fail", json!(["DEFAULT/a", "Outcome::Failed", null, "asked to fail"])),
+    for (mode, outcome, result) in [
+        ("echo", "Outcome::Succeeded", json!({"count": 1, "do": "echo"})),
+        ("fail", "Outcome::Failed", json!(null)),
     ] {
         let rig = Rig::new(&(probe("a", &format!("data.do = '{mode}'")) + &child)).await;
-        rig.fire("a").await;
-        assert_eq!(rig.ended_runs("child", 1).await[0].result, expected);
+        let error = rig.fire("a").await.error;
+        assert_eq!(error.is_some(), mode == "fail");
+        let told = &rig.ended_runs("child", 1).await[0].result;
+        assert_eq!(*told, json!(["DEFAULT/a", outcome, result, error]));
     }
 }
 
