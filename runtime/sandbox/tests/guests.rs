@@ -75,7 +75,7 @@ fn request(lines: &str) -> RunRequest {
         context: JobDataMap::default(),
         tenant: Arc::new(TenantDef::new(Name::DEFAULT_TENANT, Timestamp::MIN)),
         secrets: Vec::new(),
-        job: Arc::new(Job { key, source: "test".into(), spec }),
+        job: Job::new(&"test".into(), spec, &mut Default::default()),
         firing: Arc::new(firing),
     }
 }
@@ -375,7 +375,7 @@ fn what_cannot_run_is_refused_when_it_is_loaded() {
         (binary(r#"(component (import "acme:x/y" (instance (export "f" (func)))))"#), "acme:x/y"),
         (binary("(module (func (export \"main\")))"), "_start"),
         (binary("(component)"), "wasi:cli/run"),
-        (binary(&format!("(component {foreign})")), ": wasi:cli/new@0.2.0, wasi:io/poll@0.3.0;"),
+        (binary(&format!("(component {foreign})")), "wasi:cli/new@0.2.0, wasi:io/poll@0.3.0)"),
         (binary(&format!("(module {})", "(import \"env\" \"abc\" (func))".repeat(200))), "12 more"),
         (binary(&format!("(module (func) (elem func {}))", "0 ".repeat(10_000))), "passive"),
         (binary(&format!("(module {})", "(memory 1)".repeat(5))), "limit of 4"),
