@@ -49,7 +49,7 @@ impl JobOptions {
             }
         }
         let data = self.data.into_map()?;
-        job.data = job.data.with(data.iter().map(|(key, value)| (key.clone(), value.clone())))?;
+        job.data = job.data.with(data.iter().map(|(key, value)| (key, value.clone())))?;
         job.stdout = self.stdout.unwrap_or(job.stdout);
         job.limits.fuel = self.fuel.unwrap_or(job.limits.fuel);
         job.limits.memory = self.memory.unwrap_or(job.limits.memory);

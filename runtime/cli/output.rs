@@ -74,7 +74,7 @@ impl Output {
     }
 
     pub(crate) fn show_map(self, map: &JobDataMap) -> Result<()> {
-        self.show(map, |text| map.iter().for_each(|(key, value)| text.row(&[key, value])))
+        self.show(map, |text| map.iter().for_each(|(key, value)| text.row(&[&key, value])))
     }
 
     /// For a command that has nothing to return, such as `deleted DEFAULT/report`.

@@ -87,7 +87,8 @@ impl Serve {
                 builder.secrets_key(key.parse().map_err(|why| anyhow!("{KEY_VARIABLE}: {why}"))?);
         }
         let scheduler = builder.data_dir(&config.data_dir).store(store).build().await?;
-        let context: Vec<_> = config.context.iter().map(|(k, v)| (k.clone(), v.clone())).collect();
+        let context: Vec<_> =
+            config.context.iter().map(|(k, v)| (k.to_owned(), v.clone())).collect();
         scheduler.default_tenant().edit_context(context).await?;
         if config.standby {
             tracing::info!("in standby, so nothing fires until `tickcell start`");

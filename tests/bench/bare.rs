@@ -20,6 +20,7 @@ use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 wasmtime::component::bindgen!({ path: "guest-sdk/wit", world: "job" });
 
 const KEEP_RESIDENT: usize = 2 << 20;
+const WARM_SLOTS: u32 = 2000;
 
 struct State {
     wasi: WasiCtx,
@@ -64,17 +65,20 @@ impl report::Host for State {
     fn explain_trap(&mut self, _: String) {}
 }
 
-/// `counter` is a job that adds one to `count`.
-pub(crate) fn time_runs(counter: &Path, runs: usize) -> anyhow::Result<Duration> {
+/// `counter` is a job that adds one to `count`. The runs take turns among that many copies of it.
+pub(crate) fn time_runs(counter: &Path, copies: usize, runs: usize) -> anyhow::Result<Duration> {
     let time = || -> Result<Duration> {
-        let (counter, threads) = (prepare(counter)?, thread::available_parallelism()?.get());
-        let start = Instant::now();
+        let (copies, threads) = (prepare(counter, copies)?, thread::available_parallelism()?.get());
+        let (start, copies) = (Instant::now(), &copies);
         thread::scope(|scope| {
-            let work = || {
-                (0..runs / threads)
-                    .try_fold(Some(Value::Integer(0)), |count, _| run(&counter, count))
+            let work = |first| {
+                let mut turns =
+                    (first..runs).step_by(threads).map(|index| &copies[index % copies.len()]);
+                scope.spawn(move || {
+                    turns.try_fold(Some(Value::Integer(0)), |count, it| run(it, count))
+                })
             };
-            let workers: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();
+            let workers: Vec<_> = (0..threads).map(work).collect();
             workers.into_iter().try_for_each(|worker| worker.join().expect("no panic").map(drop))
         })?;
         Ok(start.elapsed())
@@ -82,11 +86,13 @@ pub(crate) fn time_runs(counter: &Path, runs: usize) -> anyhow::Result<Duration>
     time().map_err(|error| anyhow::anyhow!("{error:#}"))
 }
 
-fn prepare(counter: &Path) -> Result<JobPre<State>> {
+fn prepare(counter: &Path, copies: usize) -> Result<Vec<JobPre<State>>> {
     let mut pool = PoolingAllocationConfig::new();
     pool.linear_memory_keep_resident(KEEP_RESIDENT)
         .table_keep_resident(KEEP_RESIDENT)
-        .pagemap_scan(Enabled::Auto);
+        .pagemap_scan(Enabled::Auto)
+        .total_memories(WARM_SLOTS)
+        .max_unused_warm_slots(WARM_SLOTS);
     let mut config = Config::new();
     let engine =
         Engine::new(config.consume_fuel(true).epoch_interruption(true).allocation_strategy(pool))?;
@@ -97,7 +103,14 @@ fn prepare(counter: &Path) -> Result<JobPre<State>> {
     report::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
     // A counter imports more than it calls.
     linker.define_unknown_imports_as_traps(&counter)?;
-    JobPre::new(linker.instantiate_pre(&counter)?)
+    let compiled = counter.serialize()?;
+    let copy = |_| {
+        #[expect(unsafe_code, reason = "compiling each copy would take minutes")]
+        // SAFETY: this engine has just made these bytes.
+        let copy = unsafe { Component::deserialize(&engine, &compiled) }?;
+        JobPre::new(linker.instantiate_pre(&copy)?)
+    };
+    (0..copies).map(copy).collect()
 }
 
 fn run(counter: &JobPre<State>, count: Option<Value>) -> Result<Option<Value>> {

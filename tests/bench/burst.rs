@@ -1,34 +1,56 @@
 //! Many jobs that are due at one instant: firings a second, until the last outcome is stored.
 
-use std::{iter, time::Duration};
+use std::{fs, path::Path, time::Duration};
 
 use anyhow::Result;
-use tickcell_host::Clock;
 
 use crate::{
-    bare, quantile,
-    server::{Server, wait_for_successes},
+    bare, chart, now,
+    peers::Peer,
+    quantile,
+    results::{Goal, Results, figure},
+    server::{Server, job, wait_for_successes},
 };
 
-const JOBS: usize = 100_000;
-const ROUNDS: usize = 3;
+pub(crate) const JOBS: usize = 100_000;
+const ROUNDS: usize = 5;
 /// Time to apply the jobs in.
-const LEAD: Duration = Duration::from_secs(10);
+const LEAD: Duration = Duration::from_secs(7);
+const WHAT: &str = "Runs a second";
 
-pub(crate) async fn measure() -> Result<()> {
-    println!("burst: {JOBS} jobs due at one instant, in runs a second");
-    let mut ratios = Vec::new();
+pub(crate) async fn measure(results: &mut Results) -> Result<()> {
+    let (mut ours, mut bare) = (Vec::new(), Vec::new());
     for _ in 0..ROUNDS {
-        let bare = JOBS as f64 / bare::time_runs(crate::COUNTER.as_ref(), JOBS)?.as_secs_f64();
-        let server = Server::start()?;
-        let due = Clock::System.now() + LEAD;
-        server.schedule(&server.client, iter::repeat_n(format!("at = {due}"), JOBS), due).await?;
-        let ours =
-            JOBS as f64 / wait_for_successes(&server.client, JOBS).await?.since(due).as_secs_f64();
-        println!("  tickcell {ours:.0}, bare wasmtime {bare:.0}: {:.0}%", 100.0 * ours / bare);
-        ratios.push(ours / bare);
+        bare.push(JOBS as f64 / bare::time_runs(crate::COUNTER.as_ref(), 1, JOBS)?.as_secs_f64());
+        ours.push(rate(&Server::start()?, JOBS, |_| "counter.wasm".into()).await?);
     }
-    ratios.sort_by(f64::total_cmp);
-    println!("  median: {:.0}% of bare", 100.0 * quantile(&ratios, 0.5));
+    println!("  each round: {:?}", Vec::from_iter(ours.iter().copied().map(figure)));
+    let (ours, bare) = (quantile(&mut ours, 0.5), quantile(&mut bare, 0.5));
+    results.add(WHAT, ours, ("Bare wasmtime", bare), Goal::None);
+
+    let Some(in_memory) = results.peer(Peer::QuartzInMemory) else { return Ok(()) };
+    let mut bars = vec![("tickcell".to_owned(), ours)];
+    for (peer, goal) in [(in_memory, 1.0)].into_iter().chain(Peer::DURABLE.map(|peer| (peer, 2.0)))
+    {
+        let theirs = peer.burst()?;
+        results.add(WHAT, ours, (&peer.to_string(), theirs), Goal::AtLeast(goal));
+        bars.push((peer.to_string(), theirs));
+    }
+    let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join("burst.svg");
+    fs::write(&path, chart::bars("100,000 jobs due at one instant: runs a second", bars))?;
+    println!("  the chart is in {}", path.display());
     Ok(())
+}
+
+/// On a server that has had no run.
+pub(crate) async fn rate(
+    server: &Server,
+    jobs: usize,
+    module_of: impl Fn(usize) -> String,
+) -> Result<f64> {
+    let due = now() + LEAD;
+    let trigger = format!("trigger = [{{ at = {due} }}]");
+    let jobs_due = (0..jobs).map(|index| job(index, &module_of(index), &trigger));
+    server.schedule(&server.client, jobs_due, due).await?;
+    Ok(jobs as f64 / wait_for_successes(&server.client, jobs).await?.since(due).as_secs_f64())
 }

@@ -1,60 +1,112 @@
-//! Measures the real binary, with default settings, beside bare wasmtime in the same run.
+//! Measures the real binary, with default settings, beside its floors and peers in the same run.
 //!
-//!     cargo bench --bench bench [-- burst|steady|neighbour|interrupt|one-shots|languages]
+//!     cargo bench --bench bench [-- WORKLOAD... --no-peers]
 
 mod bare;
 mod burst;
+mod chart;
+mod interfaces;
 mod interrupt;
 mod languages;
+mod lateness;
+mod million;
+mod modules;
 mod neighbour;
 mod one_shots;
+mod peers;
+mod queries;
+mod register;
+mod results;
 mod server;
+mod start;
 mod steady;
+mod ten_times;
+mod wide;
 
-use anyhow::Result;
+use std::time::{Duration, Instant};
 
-/// The binary's, so that the floor has the same.
+use anyhow::{Result, ensure};
+use results::Results;
+use tickcell_host::Clock;
+use tickcell_model::Timestamp;
+
+/// The binary's, so that the floors have the same.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const COUNTER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/quickstart/counter.wasm");
 const PROBE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/guests/probe.wasm");
 
+const WORKLOADS: [&str; 13] = [
+    "burst",
+    "steady",
+    "ten-times",
+    "million",
+    "register",
+    "start",
+    "languages",
+    "modules",
+    "neighbour",
+    "interrupt",
+    "one-shots",
+    "wide",
+    "interfaces",
+];
+
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
-    let chosen: Vec<String> =
-        std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
-    let is_chosen =
-        |workload: &str| chosen.is_empty() || chosen.iter().any(|name| name == workload);
-    if is_chosen("burst") {
-        burst::measure().await?;
+    let (flags, chosen): (Vec<_>, Vec<_>) =
+        std::env::args().skip(1).partition(|argument| argument.starts_with('-'));
+    ensure!(chosen.iter().all(|name| WORKLOADS.contains(&&**name)), "choose among {WORKLOADS:?}");
+    let results = &mut Results::new(!flags.contains(&"--no-peers".into()));
+    for workload in WORKLOADS {
+        if !chosen.is_empty() && !chosen.contains(&workload.into()) {
+            continue;
+        }
+        results.begin(workload);
+        match workload {
+            "burst" => burst::measure(results).await,
+            "steady" => steady::measure(results).await,
+            "ten-times" => ten_times::measure(results).await,
+            "million" => million::measure(results).await,
+            "register" => register::measure(results).await,
+            "start" => start::measure(results).await,
+            "languages" => languages::measure(results).await,
+            "modules" => modules::measure(results).await,
+            "neighbour" => neighbour::measure(results).await,
+            "interrupt" => interrupt::measure(results).await,
+            "one-shots" => one_shots::measure().await,
+            "wide" => wide::measure().await,
+            _ => interfaces::measure().await,
+        }?;
     }
-    if is_chosen("steady") {
-        steady::measure().await?;
-    }
-    if is_chosen("neighbour") {
-        neighbour::measure().await?;
-    }
-    if is_chosen("interrupt") {
-        interrupt::measure().await?;
-    }
-    if is_chosen("languages") {
-        languages::measure().await?;
-    }
-    if is_chosen("one-shots") {
-        one_shots::measure().await?;
-    }
+    print!("\n{results}");
     Ok(())
 }
 
-/// The value below which that share of `sorted` lies.
-fn quantile<T: Copy>(sorted: &[T], share: f64) -> T {
-    sorted[((sorted.len() - 1) as f64 * share).round() as usize]
+fn now() -> Timestamp {
+    Clock::System.now()
 }
 
-/// The median, the 99th percentile and the most of some microseconds, in milliseconds.
-fn spread(mut micros: Vec<i64>) -> String {
-    micros.sort_unstable();
-    let [p50, p99, max] = [0.5, 0.99, 1.0].map(|share| quantile(&micros, share) as f64 / 1000.0);
-    format!("p50 {p50:.2} ms, p99 {p99:.2} ms, max {max:.2} ms")
+/// The value below which that share of `values` lies.
+fn quantile(values: &mut [f64], share: f64) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[((values.len() - 1) as f64 * share).round() as usize]
+}
+
+async fn timed<T, E>(work: impl Future<Output = Result<T, E>>) -> Result<Duration, E> {
+    let began = Instant::now();
+    work.await.map(|_| began.elapsed())
+}
+
+/// The median of that many calls, in milliseconds.
+async fn typical<T, E>(
+    calls: usize,
+    mut call: impl AsyncFnMut() -> Result<T, E>,
+) -> Result<f64, E> {
+    let mut times = Vec::new();
+    for _ in 0..calls {
+        times.push(timed(call()).await?.as_secs_f64() * 1000.0);
+    }
+    Ok(quantile(&mut times, 0.5))
 }

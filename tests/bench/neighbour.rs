@@ -7,46 +7,42 @@ use tickcell_client::Client;
 use tickcell_model::{JobSpec, Manifest, Outcome, api::Apply};
 
 use crate::{
+    lateness,
+    results::Results,
     server::{Server, job},
-    steady::lateness,
 };
 
 const JOBS: u32 = 100;
+const LIMIT: f64 = 10.0;
 const HOGS: usize = 100;
 /// A tenant's quota for one manifest.
 const MANIFEST_JOBS: usize = 10_000;
 
-pub(crate) async fn measure() -> Result<()> {
-    println!(
-        "neighbour: a tenant fires {JOBS} a second; start minus scheduled time, while another"
-    );
+pub(crate) async fn measure(results: &mut Results) -> Result<()> {
     let spin = "data.do = 'spin'\ntrigger = [{ fixed_delay = '1ms' }]\nlimits.fuel";
     for (label, lines) in [
-        ("is idle", String::new()),
         ("has 100 guests spinning", format!("{spin} = 1_000_000_000_000")),
-        (
-            "has 100 jobs that each spin for a slice or two, and start again",
-            format!("{spin} = 5_000_000"),
-        ),
+        ("has 100 that spin briefly, again and again", format!("{spin} = 5_000_000")),
     ] {
         let server = Server::start()?;
         let (hog, calm) = (server.stranger("hog").await?, server.stranger("calm").await?);
-        server.apply(&hog, (0..HOGS).map(|index| job(index, "probe", &lines)))?;
-        let late = lateness(&server, &calm, JOBS, Duration::from_secs(1) / JOBS).await?;
+        server.apply(&hog, (0..HOGS).map(|index| job(index, "probe.wasm", &lines)))?;
+        let late = lateness::measure(&server, &calm, JOBS, Duration::from_secs(1) / JOBS).await?;
         let status = hog.status().await?;
         ensure!(
-            lines.is_empty() || status.running == HOGS || status.runs[Outcome::OutOfFuel] > 1000,
+            status.running == HOGS || status.runs[Outcome::OutOfFuel] > 1000,
             "the other tenant was idle"
         );
-        println!("  {label}: {late}");
+        println!("  {late}");
+        results.add_limit(&format!("p99 in ms, while the other {label}"), late.p99, LIMIT);
     }
 
     let server = Server::start()?;
     let (hog, calm) = (server.stranger("hog").await?, server.stranger("calm").await?);
-    server.apply(&hog, [job(0, "counter", "")].into_iter())?;
+    server.apply(&hog, [job(0, "counter.wasm", "")].into_iter())?;
     tokio::select! {
-        late = lateness(&server, &calm, JOBS, Duration::from_secs(1) / JOBS) => {
-            println!("  changes {MANIFEST_JOBS} jobs again and again: {}", late?);
+        late = lateness::measure(&server, &calm, JOBS, Duration::from_secs(1) / JOBS) => {
+            results.add_limit("p99 in ms, while the other keeps changing 10,000 jobs", late?.p99, LIMIT);
         }
         refused = apply_for_ever(&hog) => refused?,
     }

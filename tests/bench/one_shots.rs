@@ -3,23 +3,24 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use tickcell_host::Clock;
 use tickcell_model::{
     Key, TriggerSpec, WrittenTime,
     api::{IfExists, TriggerBatch},
 };
 
-use crate::server::{Server, job};
+use crate::{
+    now,
+    server::{Server, job},
+};
 
 const TRIGGERS: u32 = 1_000_000;
 const BATCH: u32 = 10_000;
 
 pub(crate) async fn measure() -> Result<()> {
-    println!("one-shots: {TRIGGERS} on one job, in batches of {BATCH}");
+    println!("  {TRIGGERS} on one job, in batches of {BATCH}");
     let (server, key): (_, Key) = (Server::start()?, "job-0".parse()?);
-    let (client, tomorrow) =
-        (server.stranger("shop").await?, Clock::System.now() + Duration::from_secs(86_400));
-    server.apply(&client, [job(0, "counter", "")].into_iter())?;
+    let (client, tomorrow) = (server.stranger("shop").await?, now() + Duration::from_secs(86_400));
+    server.apply(&client, [job(0, "counter.wasm", "")].into_iter())?;
     let trigger = |index| {
         Ok(TriggerSpec {
             job: Some(key.clone()),
@@ -35,7 +36,7 @@ pub(crate) async fn measure() -> Result<()> {
     }
     let rate = f64::from(TRIGGERS) / began.elapsed().as_secs_f64();
     ensure!(client.status().await?.triggers == TRIGGERS as usize, "some are missing");
-    let memory = server.resident_memory().map_or("unknown".into(), |size| size.to_string());
+    let memory = server.resident_memory()?;
     println!("  added {rate:.0} a second; the server's memory is then {memory}");
 
     let began = Instant::now();

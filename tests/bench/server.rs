@@ -2,8 +2,9 @@
 
 use std::{
     fs,
-    path::Path,
+    path::PathBuf,
     process::{Child, Command, Stdio},
+    rc::Rc,
     time::Duration,
 };
 
@@ -11,20 +12,22 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use tempfile::TempDir;
 use tickcell_client::{Client, Url};
-use tickcell_host::Clock;
 use tickcell_model::{
-    Name, Outcome, Size, Timestamp,
+    Key, Name, Outcome, Size, Timestamp,
     api::{NewTenant, NewToken},
 };
+
+use crate::now;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
 const PATIENCE: Duration = Duration::from_secs(300);
 
 pub(crate) struct Server {
     child: Child,
-    folder: TempDir,
+    folder: Rc<TempDir>,
     url: Url,
     pub(crate) client: Client,
+    pub(crate) spawned_at: Timestamp,
 }
 
 fn tickcell(folder: &TempDir) -> Command {
@@ -35,11 +38,28 @@ fn tickcell(folder: &TempDir) -> Command {
 
 impl Server {
     pub(crate) fn start() -> Result<Self> {
+        Self::start_preloading(None)
+    }
+
+    pub(crate) fn start_preloading(library: Option<PathBuf>) -> Result<Self> {
         let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
         fs::copy(crate::COUNTER, folder.path().join("counter.wasm"))?;
         fs::copy(crate::PROBE, folder.path().join("probe.wasm"))?;
-        let mut serve = tickcell(&folder);
+        Self::start_in(Rc::new(folder), library)
+    }
+
+    /// Returns how long the new process took to be ready.
+    pub(crate) fn kill_and_start(&mut self) -> Result<Duration> {
+        self.child.kill()?;
+        self.child.wait()?;
+        *self = Self::start_in(self.folder.clone(), None)?;
+        Ok(now().since(self.spawned_at))
+    }
+
+    fn start_in(folder: Rc<TempDir>, library: Option<PathBuf>) -> Result<Self> {
+        let (mut serve, spawned_at) = (tickcell(&folder), now());
         serve.args(["serve", "--json", "--listen", "127.0.0.1:0"]);
+        serve.envs(library.map(|library| ("LD_PRELOAD", library)));
         let mut child = serve.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
         let stdout =
             serde_json::Deserializer::from_reader(child.stdout.take().context("no stdout")?);
@@ -51,12 +71,8 @@ impl Server {
             folder,
             client: Client::new(url.clone(), &token, Name::DEFAULT_TENANT)?,
             url,
+            spawned_at,
         })
-    }
-
-    /// Puts another job in the counter's place.
-    pub(crate) fn use_counter(&self, file: &Path) -> Result<()> {
-        Ok(fs::copy(file, self.folder.path().join("counter.wasm")).map(drop)?)
     }
 
     /// Creates a tenant with the default quotas, and returns a client with a token of its own.
@@ -75,52 +91,74 @@ impl Server {
         client: &Client,
         manifest: impl Iterator<Item = String>,
     ) -> Result<()> {
-        fs::write(self.folder.path().join("jobs.toml"), manifest.collect::<String>())?;
-        let mut apply = tickcell(&self.folder);
-        let applied = apply
-            .args(["apply", "jobs.toml", "--tenant", client.tenant().as_str()])
-            .stdout(Stdio::null())
-            .status()?;
-        ensure!(applied.success(), "the manifest was refused");
-        Ok(())
+        self.write("jobs.toml", &manifest.collect::<String>())?;
+        self.command(["apply", "jobs.toml", "--tenant", client.tenant().as_str()])
     }
 
-    /// Applies counter jobs with one trigger each, and waits for `start`, when the first is due.
+    /// Applies jobs, and waits for `start`, when the first is due.
     pub(crate) async fn schedule(
         &self,
         client: &Client,
-        triggers: impl Iterator<Item = String>,
+        manifest: impl Iterator<Item = String>,
         start: Timestamp,
     ) -> Result<()> {
-        let entry =
-            |(index, trigger)| job(index, "counter", &format!("trigger = [{{ {trigger} }}]"));
-        self.apply(client, triggers.enumerate().map(entry))?;
-        ensure!(Clock::System.now() < start, "the jobs were not in place in time");
-        tokio::time::sleep(start.since(Clock::System.now())).await;
+        self.apply(client, manifest)?;
+        ensure!(now() < start, "the jobs were not in place in time");
+        tokio::time::sleep(start.since(now())).await;
         Ok(())
     }
 
-    /// `None` where the system does not say.
-    pub(crate) fn resident_memory(&self) -> Option<Size> {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id())).ok()?;
-        let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:"))?;
-        line.split_whitespace().next()?.parse().ok().map(Size::kib)
+    pub(crate) fn write(&self, file: &str, text: &str) -> Result<()> {
+        Ok(fs::write(self.folder.path().join(file), text)?)
+    }
+
+    pub(crate) fn command<'a>(&self, arguments: impl IntoIterator<Item = &'a str>) -> Result<()> {
+        let mut command = tickcell(&self.folder);
+        ensure!(
+            command.args(arguments).stdout(Stdio::null()).status()?.success(),
+            "{command:?} failed"
+        );
+        Ok(())
+    }
+
+    pub(crate) fn resident_memory(&self) -> Result<Size> {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id()))?;
+        let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:"));
+        Ok(Size::kib(line.context("no VmRSS")?.trim_end_matches("kB").trim().parse()?))
+    }
+
+    /// Of the threads that it has now.
+    pub(crate) fn processor_time(&self) -> Result<Duration> {
+        let of_thread = |thread: std::io::Result<fs::DirEntry>| {
+            let figures = fs::read_to_string(thread?.path().join("schedstat"))?;
+            Ok(Duration::from_nanos(figures.split(' ').next().unwrap_or_default().parse()?))
+        };
+        fs::read_dir(format!("/proc/{}/task", self.child.id()))?.map(of_thread).sum()
+    }
+
+    pub(crate) fn file_size(&self) -> Result<Size> {
+        let files = fs::read_dir(self.folder.path().join("tickcell-data"))?;
+        Ok(Size(files.map(|file| Ok(file?.metadata()?.len())).sum::<Result<_>>()?))
     }
 }
 
 /// A manifest's entry for the job `job-INDEX`.
 pub(crate) fn job(index: usize, module: &str, lines: &str) -> String {
-    format!("[[job]]\nname = 'job-{index}'\nmodule = '{module}.wasm'\n{lines}\n")
+    format!("[[job]]\nname = 'job-{index}'\nmodule = '{module}'\n{lines}\n")
+}
+
+pub(crate) fn key(index: usize) -> Key {
+    format!("job-{index}").parse().expect("a valid name")
 }
 
 /// Returns when the server says that this many runs have succeeded, which means are stored.
 pub(crate) async fn wait_for_successes(client: &Client, count: usize) -> Result<Timestamp> {
-    let deadline = Clock::System.now() + PATIENCE;
+    let deadline = now() + PATIENCE;
     while client.status().await?.runs[Outcome::Succeeded] < count as u64 {
-        ensure!(Clock::System.now() < deadline, "the runs did not all succeed");
+        ensure!(now() < deadline, "the runs did not all succeed");
         tokio::time::sleep(POLL_INTERVAL).await;
     }
-    Ok(Clock::System.now())
+    Ok(now())
 }
 
 impl Drop for Server {

@@ -1,53 +1,56 @@
-//! Jobs that each fire every second: how long after its scheduled time a guest starts.
+//! A thousand jobs that each fire every second.
 
-use std::time::Duration;
+use std::{path::Path, process::Command, time::Duration};
 
-use anyhow::{Context, Result};
-use tickcell_client::Client;
-use tickcell_host::Clock;
-use tickcell_model::{Run, api::RunQuery};
+use anyhow::{Result, ensure};
 
 use crate::{
-    server::{Server, wait_for_successes},
-    spread,
+    lateness::{self, SECONDS, Spread},
+    peers::Peer,
+    results::{Goal, Results},
+    server::Server,
 };
 
 const JOBS: u32 = 1000;
-const SECONDS: u32 = 30;
-/// Time to apply the jobs in.
-const LEAD: Duration = Duration::from_secs(3);
+const WHAT: &str = "Lateness, p99 in ms";
 
-pub(crate) async fn measure() -> Result<()> {
-    println!("steady: {JOBS} jobs, each every second for {SECONDS} s; start minus scheduled time");
-    for (label, spacing) in [
-        ("spread over the second", Duration::from_secs(1) / JOBS),
-        ("all at the same instant", Duration::ZERO),
+pub(crate) async fn measure(results: &mut Results) -> Result<()> {
+    let ours = on(Server::start()?).await?;
+    println!("  spread over the second: {ours}");
+    ensure!(ours.early == 0, "runs began early");
+    results.steady = Some(ours.p99);
+    for (peer, what, jobs, goal) in [
+        (Peer::QuartzInMemory, WHAT, JOBS, Goal::None),
+        (
+            Peer::QuartzOnPostgres,
+            "The same, at ten times the peer's load",
+            JOBS / 10,
+            Goal::AtMost(0.5),
+        ),
     ] {
-        let server = Server::start()?;
-        println!("  {label}: {}", lateness(&server, &server.client, JOBS, spacing).await?);
+        let measure = |peer: Peer| {
+            let theirs = Spread::of_micros(peer.steady(jobs, SECONDS)?);
+            println!("  {peer}: {theirs}");
+            Ok(theirs.p99)
+        };
+        results.add_beside(what, ours.p99, (peer, measure), goal)?;
     }
+
+    let server = Server::start()?;
+    let at_once = lateness::measure(&server, &server.client, JOBS, Duration::ZERO).await?;
+    println!("  all at the same instant: {at_once}");
+
+    let library = Path::new(env!("CARGO_TARGET_TMPDIR")).join("slow_sync.so");
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/bench/slow_sync.c");
+    let built =
+        Command::new("cc").args(["-shared", "-fPIC", source, "-o"]).arg(&library).status()?;
+    ensure!(built.success(), "{source} does not compile");
+    let slow = on(Server::start_preloading(Some(library))?).await?;
+    println!("  with 5 ms added to each sync: {slow}");
+    results.add("The same, with 5 ms added to each sync", slow.p99, ("One sync", 5.0), Goal::None);
     Ok(())
 }
 
-/// Of `jobs` that each fire every second, that far apart.
-pub(crate) async fn lateness(
-    server: &Server,
-    client: &Client,
-    jobs: u32,
-    spacing: Duration,
-) -> Result<String> {
-    let start = Clock::System.now() + LEAD;
-    let trigger =
-        |index| format!("every = '1s', start = {}, times = {SECONDS}", start + spacing * index);
-    server.schedule(client, (0..jobs).map(trigger), start).await?;
-    tokio::time::sleep(Duration::from_secs(SECONDS.into())).await;
-    let count = (jobs * SECONDS) as usize;
-    wait_for_successes(client, count).await?;
-
-    let runs = client.runs_up_to(RunQuery::default(), count).await?;
-    let micros_late = |run: &Run| Some(run.started_at?.micros() - run.scheduled_at.micros());
-    let late =
-        runs.iter().map(micros_late).collect::<Option<Vec<_>>>().context("a run never started")?;
-    let early = late.iter().filter(|&&micros| micros < 0).count();
-    Ok(format!("{}; {early} of {count} early", spread(late)))
+pub(crate) async fn on(server: Server) -> Result<Spread> {
+    lateness::measure(&server, &server.client, JOBS, Duration::from_secs(1) / JOBS).await
 }

@@ -125,7 +125,8 @@ fn a_token_is_stored_hashed_and_makes_none_that_outlives_it() {
             .contains("expired at")
             .then_some(())
     });
-    let store = fs::read(operator.path("tickcell-data/tickcell.redb")).unwrap();
+    let files = ["journal", "tickcell"].map(|name| format!("tickcell-data/{name}.redb"));
+    let store = files.map(|file| fs::read(operator.path(&file)).unwrap()).concat();
     let kept = [
         String::from_utf8_lossy(&store).into(),
         stranger.text("token list --json"),

@@ -1,7 +1,7 @@
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Map, Value};
 use tickcell_model::{
-    JobDataMap, Key, Run,
+    JobDataMap, JobSpec, Key, Run,
     api::{Fire, Fired, Interrupted, JobDetail, JobSummary, KeyQuery},
 };
 
@@ -15,6 +15,12 @@ impl Client {
 
     pub async fn job(&self, job: &Key) -> Result<JobDetail> {
         self.json(self.to_job(Method::GET, job, &[])).await
+    }
+
+    /// Creates or replaces a job of an uploaded module.
+    pub async fn put_job(&self, spec: &JobSpec) -> Result<JobDetail> {
+        let key = Key::new(&spec.group, &spec.name);
+        self.json(self.to_key(Method::PUT, "jobs", &key, &[]).json(spec)).await
     }
 
     pub async fn job_data(&self, job: &Key) -> Result<JobDataMap> {

@@ -8,7 +8,7 @@ use std::{cmp::Reverse, collections::BTreeSet};
 
 use tickcell_model::{FiringId, Key, Timestamp};
 
-use crate::per_job::PerJob;
+use crate::entry::JobEntry;
 
 /// Turns go by time, then priority, then key.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,53 +24,43 @@ pub(crate) enum Work {
     Trigger(Key),
 }
 
-#[derive(Clone, Copy)]
-pub(crate) enum Lane {
-    Triggers,
-    /// Firings that have had no run.
-    Queued,
-    /// Firings that are to run again.
-    Resuming,
-}
-
-#[derive(Clone, Default)]
-pub(crate) struct Agenda {
-    lanes: [PerJob<Turn>; 3],
-    /// Each job's first turn.
-    heads: BTreeSet<Turn>,
+/// Each job's first turn.
+#[derive(Clone)]
+pub(crate) enum Agenda {
+    Kept(BTreeSet<Turn>),
+    /// While a tenant loads, since one sort at the end is far quicker than many inserts.
+    Deferred,
 }
 
 impl Agenda {
+    pub(crate) fn of<'a>(jobs: impl Iterator<Item = &'a JobEntry>) -> Self {
+        Self::Kept(jobs.filter_map(JobEntry::first_turn).cloned().collect())
+    }
+
     pub(crate) fn first(&self) -> Option<&Turn> {
-        self.heads.first()
-    }
-
-    pub(crate) fn first_in(&self, lane: Lane, job: &Key) -> Option<&Turn> {
-        self.lanes[lane as usize].of(job).next()
-    }
-
-    pub(crate) fn insert(&mut self, lane: Lane, job: &Key, turn: Turn) {
-        self.lanes[lane as usize].insert(job, turn);
-    }
-
-    pub(crate) fn remove(&mut self, lane: Lane, job: &Key, turn: Turn) {
-        self.lanes[lane as usize].remove(job, turn);
-    }
-
-    /// Replaces `head`, the job's first turn until now, with the first in its `open` lanes.
-    pub(crate) fn update_head(
-        &mut self,
-        job: &Key,
-        head: &mut Option<Turn>,
-        open: impl Iterator<Item = Lane>,
-    ) {
-        let first = open.filter_map(|lane| self.first_in(lane, job)).min().cloned();
-        if first != *head {
-            if let Some(old) = head {
-                self.heads.remove(old);
-            }
-            self.heads.extend(first.clone());
-            *head = first;
+        match self {
+            Self::Kept(turns) => turns.first(),
+            Self::Deferred => None,
         }
+    }
+
+    /// Changes a job, and follows what that does to its first turn.
+    pub(crate) fn change(&mut self, job: &mut JobEntry, change: impl FnOnce(&mut JobEntry)) {
+        let Self::Kept(turns) = self else { return change(job) };
+        let old = job.first_turn().cloned();
+        change(job);
+        let new = job.first_turn();
+        if new != old.as_ref() {
+            if let Some(old) = old {
+                turns.remove(&old);
+            }
+            turns.extend(new.cloned());
+        }
+    }
+}
+
+impl Default for Agenda {
+    fn default() -> Self {
+        Self::Kept(BTreeSet::new())
     }
 }

@@ -21,7 +21,7 @@ impl Engine {
     /// Applies all of a manifest, or none of it.
     pub fn apply(&mut self, submission: Submission, now: Timestamp) -> Result<Applied, Problems> {
         let dry_run = submission.options.dry_run;
-        let plan = Plan::new(&self.state, submission, now)?;
+        let plan = Plan::new(&self.state, &mut self.templates, submission, now)?;
         if dry_run {
             return Ok(plan.report);
         }

@@ -21,7 +21,7 @@ impl Engine {
 
     pub fn delete_calendar(&mut self, name: &Name) -> Result<(), Refusal> {
         self.calendar(name)?;
-        let triggers = self.state.triggers.values().map(|entry| &*entry.trigger);
+        let triggers = self.state.triggers.values().map(|entry| &entry.trigger);
         check_unused(name, &self.state.calendars, triggers).map_err(Refusal::Conflict)?;
         self.record(Change::CalendarRemoved(name.clone()));
         Ok(())
@@ -40,7 +40,7 @@ pub(crate) fn check_unused<'a>(
     let derived = calendars.values().find(|calendar| calendar.spec.base.as_ref() == Some(name));
     let user =
         derived.map(|calendar| format!("the calendar {}", calendar.spec.name)).or_else(|| {
-            let trigger = triggers.find(|trigger| trigger.spec.calendar.as_ref() == Some(name));
+            let trigger = triggers.find(|trigger| trigger.settings.calendar.as_ref() == Some(name));
             trigger.map(|trigger| format!("the trigger {}", trigger.key))
         });
     user.map_or(Ok(()), |user| {

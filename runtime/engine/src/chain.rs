@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use tickcell_model::{Firing, Key, On, Outcome, Parent, Run, Timestamp};
 
-use crate::Engine;
+use crate::{Engine, few::Few};
 
 impl Engine {
     /// Fires the triggers that follow the firing of which `last` was the last run.
     pub(crate) fn fire_followers(&mut self, last: &Run, now: Timestamp) {
-        let followers: Vec<Key> = self.state.followers.of(&last.job).cloned().collect();
+        let followers: Vec<Key> =
+            self.state.followers.get(&last.job).into_iter().flat_map(Few::iter).cloned().collect();
         let Some(outcome) = last.state.outcome().filter(|_| !followers.is_empty()) else { return };
         let parent = Arc::new(Parent {
             job: last.job.clone(),
@@ -26,7 +27,7 @@ impl Engine {
     fn fire_follower(&mut self, key: &Key, parent: &Arc<Parent>, now: Timestamp) {
         let Some(mut entry) = self.state.triggers.get(key).cloned() else { return };
         let (trigger, previous) = (entry.trigger.clone(), entry.progress.previous);
-        let is_wanted = match trigger.spec.on.unwrap_or_default() {
+        let is_wanted = match trigger.settings.on.unwrap_or_default() {
             On::Success => parent.outcome == Outcome::Succeeded,
             On::Failure => parent.outcome.is_failure(),
             On::Any => true,
@@ -40,7 +41,7 @@ impl Engine {
             since: entry.with_jitter(now),
             ..self.firing_of(&trigger, now, now)
         };
-        let obstacle = if entry.paused.or(self.state.jobs[&trigger.job].state.paused).is_some() {
+        let obstacle = if entry.paused.or(self.state.jobs[&trigger.job].paused).is_some() {
             Some("it was paused".to_owned())
         } else {
             self.check_queue(&trigger.job, 1)

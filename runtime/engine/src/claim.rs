@@ -27,6 +27,11 @@ impl Engine {
         }
     }
 
+    /// If so, [`next_wake`](Self::next_wake) does not tell when it has something to do.
+    pub fn has_a_last_try_waiting(&self) -> bool {
+        !self.state.waiting_last_tries.is_empty()
+    }
+
     pub fn is_running_a_last_try(&self) -> bool {
         !self.state.running_last_tries.is_empty()
     }
@@ -58,14 +63,14 @@ impl Engine {
 
     fn last_try(&self) -> Option<&Firing> {
         let mut waiting = self.state.waiting_last_tries.iter().map(|id| &*self.state.firings[id]);
-        waiting.find(|firing| self.state.jobs[&firing.job].state.paused.is_none())
+        waiting.find(|firing| self.state.jobs[&firing.job].paused.is_none())
     }
 
     /// Moves a due trigger on. Its misfire policy, or its job's overlap, may leave nothing to start.
     fn fire_trigger(&mut self, key: &Key, now: Timestamp) -> Option<Firing> {
         let mut entry = self.state.triggers[key].clone();
         let (trigger, due) = (entry.trigger.clone(), entry.due());
-        let (schedule, spec) = (self.state.schedule(&trigger), &trigger.spec);
+        let (schedule, spec) = (self.state.schedule(&trigger), &trigger.settings);
 
         let threshold = spec.misfire_threshold();
         if due.is_some_and(|due| now.since(due) > threshold.duration())
@@ -100,15 +105,15 @@ impl Engine {
     ) -> Firing {
         Firing {
             trigger: Some(trigger.key.clone()),
-            priority: trigger.spec.priority(),
+            priority: trigger.settings.priority(),
             scheduled_at,
-            ..self.new_firing(&trigger.job, trigger.spec.data.clone(), now)
+            ..self.new_firing(&trigger.job, trigger.data.clone(), now)
         }
     }
 
     /// A manual firing, due now.
     pub(crate) fn new_firing(&mut self, job: &Key, overlay: JobDataMap, now: Timestamp) -> Firing {
-        let module = self.state.resolve(&self.state.jobs[job].job.spec.module);
+        let module = self.state.resolve(&self.state.jobs[job].job.settings.module);
         let module = module.expect("a job is only stored with its module");
         Firing { overlay, ..Firing::manual(self.new_firing_id(now), job.clone(), module, now) }
     }
@@ -135,7 +140,8 @@ impl Engine {
             });
         }
         let (entry, context) = (&self.state.jobs[&firing.job], self.state.context.clone());
-        let secrets = entry.job.spec.secrets.iter().filter_map(|name| self.state.secrets.get(name));
+        let secrets =
+            entry.job.settings.secrets.iter().filter_map(|name| self.state.secrets.get(name));
         let request = RunRequest {
             id,
             job: entry.job.clone(),

@@ -63,7 +63,7 @@ impl Engine {
 
     pub(crate) fn check_manual_firing(&self, job: &Key) -> Result<(), Refusal> {
         let entry = self.job_entry(job)?;
-        let is_held = entry.state.paused.is_some() && !entry.takes_triggers();
+        let is_held = entry.paused.is_some() && !entry.takes_triggers();
         if is_held && self.state.firings_of(job).all(|firing| firing.run().is_none()) {
             return Err(Refusal::Conflict(format!(
                 "{job} is paused, and has an earlier firing that is yet to run again; resume it, or interrupt it"
@@ -139,7 +139,7 @@ impl Engine {
 
     /// Its runs end here and now, so that none of them can report into a new job of the same name.
     pub(crate) fn remove_job(&mut self, job: &Key, now: Timestamp) {
-        for key in self.state.job_triggers.of(job).cloned().collect::<Vec<_>>() {
+        for key in self.state.trigger_keys_of(job).cloned().collect::<Vec<_>>() {
             self.record(Change::TriggerRemoved(key));
         }
         for firing in self.state.firings_of(job).cloned().collect::<Vec<_>>() {

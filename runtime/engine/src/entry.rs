@@ -3,72 +3,158 @@
 use std::{
     cmp::Reverse,
     hash::{DefaultHasher, Hash, Hasher},
-    sync::Arc,
     time::Duration,
 };
 
 use tickcell_model::{
-    Change, Job, JobDataMap, JobState, Overlap, Phase, Progress, Timestamp, Trigger,
+    Change, Firing, FiringId, Job, JobDataMap, JobState, Key, Outcome, Overlap, Phase, Progress,
+    RunCounts, Timestamp, Trigger,
 };
 
-use crate::agenda::{Agenda, Lane, Turn, Work};
+use crate::{
+    agenda::{Turn, Work},
+    few::Few,
+    key_map::Keyed,
+    recover::is_on_last_try,
+};
 
 #[derive(Clone)]
 pub(crate) struct JobEntry {
-    pub(crate) job: Arc<Job>,
-    pub(crate) state: JobState,
+    pub(crate) job: Job,
     pub(crate) data: JobDataMap,
-    /// Unfinished firings that have had a run.
-    pub(crate) begun: u32,
-    /// Unfinished firings that have had none.
-    pub(crate) queued: u32,
-    head: Option<Turn>,
+    /// Since when.
+    pub(crate) paused: Option<Timestamp>,
+    runs: Runs,
+    pub(crate) triggers: Few<Key>,
+    /// The lane of its triggers.
+    pub(crate) trigger_turns: Few<Turn>,
+    unfinished: Option<Box<Unfinished>>,
+}
+
+/// Lifetime counts, in little memory for the usual job.
+#[derive(Clone)]
+enum Runs {
+    Succeeded(u64),
+    Mixed(Box<RunCounts>),
+}
+
+#[derive(Clone, Default)]
+struct Unfinished {
+    firings: Few<FiringId>,
+    /// The lane of those that have had no run.
+    queued: Few<Turn>,
+    /// The lane of those that are to run again.
+    resuming: Few<Turn>,
 }
 
 #[derive(Clone)]
 pub(crate) struct TriggerEntry {
-    pub(crate) trigger: Arc<Trigger>,
+    pub(crate) trigger: Trigger,
     pub(crate) progress: Progress,
     /// Since when.
     pub(crate) paused: Option<Timestamp>,
 }
 
 impl JobEntry {
-    pub(crate) fn new(job: Arc<Job>) -> Self {
-        let (state, data) = (JobState::default(), JobDataMap::default());
-        Self { job, state, data, begun: 0, queued: 0, head: None }
+    pub(crate) fn new(job: Job) -> Self {
+        let (data, paused, triggers, trigger_turns, unfinished) = Default::default();
+        Self { job, data, paused, runs: Runs::Succeeded(0), triggers, trigger_turns, unfinished }
+    }
+
+    pub(crate) fn state(&self) -> JobState {
+        let runs = match &self.runs {
+            Runs::Succeeded(count) => RunCounts::of(Outcome::Succeeded, *count),
+            Runs::Mixed(runs) => **runs,
+        };
+        JobState { paused: self.paused, runs }
+    }
+
+    pub(crate) fn set_state(&mut self, JobState { paused, runs }: JobState) {
+        let successes = runs[Outcome::Succeeded];
+        self.paused = paused;
+        self.runs = match runs == RunCounts::of(Outcome::Succeeded, successes) {
+            true => Runs::Succeeded(successes),
+            false => Runs::Mixed(Box::new(runs)),
+        };
+    }
+
+    pub(crate) fn firings(&self) -> impl Iterator<Item = &FiringId> {
+        self.unfinished.iter().flat_map(|unfinished| unfinished.firings.iter())
     }
 
     pub(crate) fn is_busy(&self) -> bool {
-        self.begun + self.queued > 0
+        self.unfinished.is_some()
+    }
+
+    /// Unfinished firings that have had no run.
+    pub(crate) fn queued(&self) -> usize {
+        self.unfinished.as_ref().map_or(0, |unfinished| unfinished.queued.len())
     }
 
     /// Whether another firing may begin.
     pub(crate) fn has_room(&self) -> bool {
-        match self.job.spec.overlap {
-            Overlap::Allow => self.job.spec.concurrency.is_none_or(|cap| self.begun < cap.get()),
-            _ => self.begun == 0,
+        let Some(unfinished) = &self.unfinished else { return true };
+        let (begun, settings) = (unfinished.firings.len() - self.queued(), &self.job.settings);
+        match settings.overlap {
+            Overlap::Allow => settings.concurrency.is_none_or(|cap| begun < cap.get() as usize),
+            _ => begun == 0,
         }
     }
 
     /// Whether a time that is due is dealt with now, and not held.
     pub(crate) fn takes_triggers(&self) -> bool {
-        self.has_room() || matches!(self.job.spec.overlap, Overlap::Skip | Overlap::Replace)
+        self.has_room() || matches!(self.job.settings.overlap, Overlap::Skip | Overlap::Replace)
     }
 
-    pub(crate) fn count_of(&mut self, phase: Phase) -> &mut u32 {
-        if phase == Phase::Queued { &mut self.queued } else { &mut self.begun }
+    /// Of its open lanes.
+    pub(crate) fn first_turn(&self) -> Option<&Turn> {
+        let is_active = self.paused.is_none();
+        let trigger = self.trigger_turns.first().filter(|_| is_active && self.takes_triggers());
+        let Some(unfinished) = &self.unfinished else { return trigger };
+        let queued = unfinished.queued.first().filter(|_| self.has_room());
+        let resuming = unfinished.resuming.first().filter(|_| is_active);
+        [trigger, queued, resuming].into_iter().flatten().min()
     }
 
-    pub(crate) fn update_head(&mut self, agenda: &mut Agenda) {
-        let is_active = self.state.paused.is_none();
-        let lanes = [
-            (Lane::Triggers, is_active && self.takes_triggers()),
-            (Lane::Queued, self.has_room()),
-            (Lane::Resuming, is_active),
-        ];
-        let open = lanes.into_iter().filter_map(|(lane, is_open)| is_open.then_some(lane));
-        agenda.update_head(&self.job.key, &mut self.head, open);
+    pub(crate) fn replace_firing(&mut self, old: Option<&Firing>, new: Option<&Firing>) {
+        let unfinished = self.unfinished.get_or_insert_default();
+        if let Some(old) = old {
+            unfinished.firings.remove(&old.id);
+            unfinished.lane_of(old).into_iter().for_each(|lane| lane.remove(&turn_of(old)));
+        }
+        if let Some(new) = new {
+            unfinished.firings.insert(new.id);
+            unfinished.lane_of(new).into_iter().for_each(|lane| lane.insert(turn_of(new)));
+        }
+        self.unfinished.take_if(|unfinished| unfinished.firings.len() == 0);
+    }
+}
+
+impl Unfinished {
+    fn lane_of(&mut self, firing: &Firing) -> Option<&mut Few<Turn>> {
+        match firing.phase {
+            Phase::Queued => Some(&mut self.queued),
+            Phase::Resuming(_) if !is_on_last_try(firing) => Some(&mut self.resuming),
+            Phase::Resuming(_) | Phase::Running { .. } => None,
+        }
+    }
+}
+
+fn turn_of(firing: &Firing) -> Turn {
+    let at =
+        if let Phase::Resuming(wait) = firing.phase { firing.since + wait } else { firing.since };
+    Turn { at, priority: Reverse(firing.priority), work: Work::Firing(firing.id) }
+}
+
+impl Keyed for JobEntry {
+    fn key(&self) -> &Key {
+        &self.job.key
+    }
+}
+
+impl Keyed for TriggerEntry {
+    fn key(&self) -> &Key {
+        &self.trigger.key
     }
 }
 
@@ -79,21 +165,21 @@ impl TriggerEntry {
     }
 
     pub(crate) fn with_jitter(&self, time: Timestamp) -> Timestamp {
-        let Some(jitter) = self.trigger.spec.jitter else { return time };
+        let Some(jitter) = self.trigger.settings.jitter else { return time };
         time + share_of(jitter.duration(), (&self.trigger.key, time))
     }
 
     pub(crate) fn turn(&self) -> Option<Turn> {
         Some(Turn {
             at: self.due().filter(|_| self.paused.is_none())?,
-            priority: Reverse(self.trigger.spec.priority()),
+            priority: Reverse(self.trigger.settings.priority()),
             work: Work::Trigger(self.trigger.key.clone()),
         })
     }
 
     pub(crate) fn into_change(self) -> Change {
         let Self { trigger, progress, paused } = self;
-        Change::TriggerState { key: trigger.key.clone(), progress, paused }
+        Change::TriggerState { key: trigger.key, progress, paused }
     }
 }
 

@@ -37,8 +37,7 @@ impl Engine {
             }
             Change::Job(job) => self.announce_job(JobAdded, &job.key),
             Change::JobRemoved(key) => self.announce_job(JobDeleted, key),
-            Change::JobState(key, state) => match (self.state.jobs[key].state.paused, state.paused)
-            {
+            Change::JobState(key, state) => match (self.state.jobs[key].paused, state.paused) {
                 (None, Some(_)) => self.announce_job(JobPaused, key),
                 (Some(_), None) => self.announce_job(JobResumed, key),
                 _ => {}

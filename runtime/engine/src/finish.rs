@@ -79,7 +79,7 @@ impl Engine {
 
     fn write_data(&mut self, job: &Key, writes: &[DataWrite]) -> Result<(), DataError> {
         let entry = &self.state.jobs[job];
-        if entry.job.spec.persist_data && !writes.is_empty() {
+        if entry.job.settings.persist_data && !writes.is_empty() {
             self.record(Change::JobData(job.clone(), entry.data.with_writes(writes)?));
         }
         Ok(())
@@ -106,7 +106,7 @@ impl Engine {
         }
         let trigger = firing.trigger.as_ref().and_then(|key| self.state.triggers.get(key));
         if let Some(mut entry) =
-            trigger.filter(|entry| entry.trigger.spec.fixed_delay.is_some()).cloned()
+            trigger.filter(|entry| entry.trigger.settings.fixed_delay.is_some()).cloned()
         {
             entry.progress.begin_delay(&self.state.schedule(&entry.trigger), now);
             self.record(entry.into_change());
@@ -136,7 +136,7 @@ impl Engine {
     pub(crate) fn record_run(&mut self, run: Run) -> Arc<Run> {
         if let RunState::Ended(outcome) = run.state {
             let count = run.skipped.map_or(1, |skipped| skipped.count);
-            let mut state = self.state.jobs[&run.job].state;
+            let mut state = self.state.jobs[&run.job].state();
             state.runs.add(outcome, count);
             self.tally.runs.add(outcome, count);
             self.record(Change::JobState(run.job.clone(), state));

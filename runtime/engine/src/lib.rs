@@ -13,11 +13,12 @@ mod claim;
 mod command;
 mod entry;
 mod events;
+mod few;
 mod finish;
+mod key_map;
 mod module;
 mod overlap;
 mod pause;
-mod per_job;
 mod plan;
 mod query;
 mod quota;
@@ -32,17 +33,20 @@ mod weight;
 use std::{collections::BTreeMap, sync::Arc};
 
 pub use account::Account;
+use agenda::Agenda;
 pub use apply::Submission;
 pub use claim::Room;
 pub use recover::Fate;
 use state::State;
 use tickcell_model::{
-    Change, CodeHash, Event, Pace, Run, RunId, RunRequest, Stop, Tally, Timestamp, Usage,
+    Change, CodeHash, Event, JobSpec, Pace, Run, RunId, RunRequest, Stop, Tally, Templates,
+    Timestamp, TriggerSpec, Usage,
 };
 
 #[derive(Clone, Default)]
 pub struct Engine {
     state: State,
+    templates: (Templates<JobSpec>, Templates<TriggerSpec>),
     tally: Tally,
     output: Output,
     /// When the clock was last looked at, to notice that it stepped back.
@@ -75,8 +79,10 @@ pub enum Effect {
 }
 
 impl Engine {
-    /// Takes in a change that an earlier engine made.
+    /// Takes in a change that an earlier engine made. Nothing starts until
+    /// [`recover`](Self::recover).
     pub fn replay(&mut self, change: &Change) {
+        self.state.agenda = Agenda::Deferred;
         match change {
             Change::Tally(tally) => self.tally = *tally,
             Change::Usage(number, usage) => self.usage = (*number, *usage),

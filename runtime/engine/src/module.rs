@@ -12,7 +12,7 @@ use tickcell_model::{
     did_you_mean,
 };
 
-use crate::{Effect, Engine, quota::check_count, state::Versions};
+use crate::{Effect, Engine, entry::JobEntry, quota::check_count, state::Versions};
 
 /// A module keeps this many to roll back to, and any older one that is in use.
 const VERSIONS_KEPT: usize = 10;
@@ -135,9 +135,9 @@ impl Engine {
             .jobs
             .values()
             .map(|entry| &entry.job)
-            .filter(|job| job.spec.module.name() == name);
-        let users =
-            jobs.map(|job| ModuleUser { job: job.key.clone(), pinned: job.spec.module.version() });
+            .filter(|job| job.settings.module.name() == name);
+        let users = jobs
+            .map(|job| ModuleUser { job: job.key.clone(), pinned: job.settings.module.version() });
         Ok(ModuleDetail {
             summary: self.summary_of(name, versions),
             versions: versions
@@ -183,9 +183,9 @@ impl Engine {
 
     /// Each job with the version that it would run, and with those of its unfinished firings.
     fn uses(&self) -> impl Iterator<Item = (&Key, ModuleVersion)> {
-        let jobs = self.state.jobs.iter();
-        let jobs = jobs
-            .filter_map(|(key, entry)| Some((key, self.state.resolve(&entry.job.spec.module)?)));
+        let jobs = self.state.jobs.values().filter_map(|JobEntry { job, .. }| {
+            Some((&job.key, self.state.resolve(&job.settings.module)?))
+        });
         jobs.chain(self.state.firings.values().map(|firing| (&firing.job, firing.module.clone())))
     }
 

@@ -15,7 +15,7 @@ impl Engine {
     /// Returns the firing, unless its job's overlap policy has dealt with it.
     pub(crate) fn admit(&mut self, firing: Firing, now: Timestamp) -> Option<Firing> {
         let entry = &self.state.jobs[&firing.job];
-        match entry.job.spec.overlap {
+        match entry.job.settings.overlap {
             Overlap::Skip if entry.is_busy() => {
                 let run = self.skipped_run(&firing, "an earlier firing was unfinished", now);
                 self.drop_firing(&firing, run, now);
@@ -39,7 +39,7 @@ impl Engine {
     }
 
     pub(crate) fn check_queue(&self, job: &Key, more: usize) -> Result<(), Refusal> {
-        if self.job_entry(job)?.queued as usize + more > MAX_QUEUED_FIRINGS as usize {
+        if self.job_entry(job)?.queued() + more > MAX_QUEUED_FIRINGS as usize {
             return Err(Refusal::Conflict(format!(
                 "at most {MAX_QUEUED_FIRINGS} firings may wait for {job}; let some run first, or ask for fewer"
             )));

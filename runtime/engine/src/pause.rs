@@ -28,7 +28,7 @@ impl Engine {
         now: Timestamp,
     ) -> Result<bool, Refusal> {
         let was = match what {
-            Pausable::Job => self.job_entry(key)?.state.paused,
+            Pausable::Job => self.job_entry(key)?.paused,
             Pausable::Trigger => self.trigger_entry(key)?.paused,
         };
         if was.is_some() == paused {
@@ -39,9 +39,9 @@ impl Engine {
             Pausable::Job => {
                 self.record(Change::JobState(
                     key.clone(),
-                    JobState { paused, ..self.state.jobs[key].state },
+                    JobState { paused, ..self.state.jobs[key].state() },
                 ));
-                ("the job was paused", self.state.job_triggers.of(key).cloned().collect())
+                ("the job was paused", self.state.trigger_keys_of(key).cloned().collect())
             }
             Pausable::Trigger => {
                 self.record(
@@ -127,7 +127,7 @@ impl Engine {
         let Some(mut entry) = self.state.triggers.get(key).cloned() else { return };
         let (trigger, before) = (entry.trigger.clone(), entry.progress.clone());
         let skipped =
-            entry.progress.resume(&self.state.schedule(&trigger), trigger.spec.misfire, pause);
+            entry.progress.resume(&self.state.schedule(&trigger), trigger.settings.misfire, pause);
         if entry.progress != before {
             self.record_skipped(&trigger, skipped, reason, pause.last);
             self.record(entry.into_change());

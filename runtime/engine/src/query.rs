@@ -1,12 +1,9 @@
 //! Reading the engine's state, in the API's terms.
 
-use std::{
-    collections::BTreeMap,
-    ops::Bound::{Excluded, Unbounded},
-};
+use std::collections::BTreeMap;
 
 use tickcell_model::{
-    FiringId, JobDataMap, JobSpec, Key, Manifest, Refusal, Run, RunId, Source, Timestamp,
+    FiringId, JobDataMap, JobSpec, Key, Manifest, Pattern, Refusal, Run, RunId, Source, Timestamp,
     TriggerSpec,
     api::{
         Group, JobDetail, JobSummary, KeyQuery, Page, RunQuery, Status, TriggerDetail,
@@ -17,8 +14,8 @@ use tickcell_model::{
 
 use crate::{
     Engine,
-    agenda::Lane,
     entry::{JobEntry, TriggerEntry},
+    key_map::{KeyMap, Keyed},
     pause::holds,
 };
 
@@ -44,11 +41,11 @@ impl Engine {
 
     /// A page may be short, even empty, and still have a next.
     pub fn jobs(&self, query: &KeyQuery) -> Page<JobSummary, Key> {
-        page(after_cursor(&self.state.jobs, query), query, |entry| self.summary(entry))
+        page(candidates(&self.state.jobs, query), query, |entry| self.summary(entry))
     }
 
     pub fn triggers(&self, query: &KeyQuery) -> Page<TriggerDetail, Key> {
-        page(after_cursor(&self.state.triggers, query), query, |entry| self.trigger_detail(entry))
+        page(candidates(&self.state.triggers, query), query, |entry| self.trigger_detail(entry))
     }
 
     pub fn trigger(&self, key: &Key) -> Result<TriggerDetail, Refusal> {
@@ -59,11 +56,9 @@ impl Engine {
     pub fn groups(&self) -> Vec<Group> {
         let paused = &self.state.paused_groups;
         let named = paused.jobs.iter().chain(&paused.triggers).filter(|name| *name != "*");
-        let mut counts: BTreeMap<&str, (usize, usize)> =
-            named.map(|name| (&**name, (0, 0))).collect();
-        self.state.jobs.keys().for_each(|key| counts.entry(key.group()).or_default().0 += 1);
-        self.state.triggers.keys().for_each(|key| counts.entry(key.group()).or_default().1 += 1);
-        let group = |(name, (jobs, triggers)): (&str, _)| Group {
+        let mut counts: BTreeMap<&str, [usize; 2]> = named.map(|name| (&**name, [0, 0])).collect();
+        counts.extend(self.state.groups.iter().map(|(name, counts)| (&**name, *counts)));
+        let group = |(name, [jobs, triggers]): (&str, [usize; 2])| Group {
             name: name.into(),
             jobs,
             triggers,
@@ -82,14 +77,14 @@ impl Engine {
         let trigger = |entry: &TriggerEntry| {
             let (group, name) = entry.trigger.key.parts();
             let group = Some(group).filter(|group| group.as_str() != entry.trigger.job.group());
-            TriggerSpec { name: Some(name), group, ..entry.trigger.spec.clone() }
+            TriggerSpec { name: Some(name), group, ..entry.trigger.spec() }
         };
-        let job = |(key, entry): (&Key, &JobEntry)| JobSpec {
-            triggers: self.state.triggers_of(key).map(trigger).collect(),
-            ..entry.job.spec.clone()
+        let job = |entry: &JobEntry| JobSpec {
+            triggers: self.state.triggers_of(&entry.job.key).map(trigger).collect(),
+            ..entry.job.spec()
         };
         Manifest {
-            jobs: self.state.jobs.iter().map(job).collect(),
+            jobs: self.state.jobs.values().map(job).collect(),
             triggers: Vec::new(),
             calendars: self
                 .state
@@ -106,7 +101,7 @@ impl Engine {
         Ok(JobDetail {
             summary: self.summary(entry),
             source: entry.job.source.clone(),
-            spec: entry.job.spec.clone(),
+            spec: entry.job.spec(),
             data: entry.data.clone(),
             triggers: triggers.items,
             triggers_next: triggers.next,
@@ -122,9 +117,8 @@ impl Engine {
         job: &Key,
         query: &KeyQuery,
     ) -> Result<Page<TriggerDetail, Key>, Refusal> {
-        self.job_entry(job)?;
-        let keys = self.state.job_triggers.after(job, query.cursor.clone());
-        let entries = keys.map(|key| (key, &self.state.triggers[key]));
+        let keys = self.job_entry(job)?.triggers.after(query.cursor.as_ref());
+        let entries = keys.map(|key| &self.state.triggers[key]);
         Ok(page(entries, query, |entry| self.trigger_detail(entry)))
     }
 
@@ -163,15 +157,15 @@ impl Engine {
 
     fn summary(&self, entry: &JobEntry) -> JobSummary {
         let key = &entry.job.key;
-        let next_turn = self.state.agenda.first_in(Lane::Triggers, key);
+        let next_turn = entry.trigger_turns.first();
         JobSummary {
             key: key.clone(),
-            description: entry.job.spec.description.clone(),
-            module: entry.job.spec.module.clone(),
-            paused: entry.state.paused.is_some(),
+            description: entry.job.settings.description.clone(),
+            module: entry.job.settings.module.clone(),
+            paused: entry.paused.is_some(),
             running: self.state.firings_of(key).filter_map(|firing| firing.run()).count(),
-            next_fire: next_turn.filter(|_| entry.state.paused.is_none()).map(|turn| turn.at),
-            runs: entry.state.runs,
+            next_fire: next_turn.filter(|_| entry.paused.is_none()).map(|turn| turn.at),
+            runs: entry.state().runs,
         }
     }
 
@@ -180,7 +174,7 @@ impl Engine {
         let job = &self.state.jobs[&trigger.job];
         let state = if self.state.is_finished(entry, self.last_seen.unwrap_or(Timestamp::MIN)) {
             TriggerState::Finished
-        } else if entry.paused.or(job.state.paused).is_some() {
+        } else if entry.paused.or(job.paused).is_some() {
             TriggerState::Paused
         } else if job.takes_triggers() {
             TriggerState::Scheduled
@@ -194,7 +188,7 @@ impl Engine {
             next_fire: progress.next.filter(|_| state != TriggerState::Paused),
             previous_fire: progress.previous,
             source: trigger.source.clone(),
-            spec: trigger.spec.clone(),
+            spec: trigger.spec(),
         }
     }
 }
@@ -213,20 +207,30 @@ pub(crate) fn not_found<'a>(
     Refusal::NotFound(format!("no {kind} has the key {:?}{hint}", key.as_str()))
 }
 
-fn after_cursor<'a, E>(
-    all: &'a BTreeMap<Key, E>,
-    query: &KeyQuery,
-) -> impl Iterator<Item = (&'a Key, &'a E)> {
-    all.range((query.cursor.as_ref().map_or(Unbounded, Excluded), Unbounded))
+/// Those after the cursor that begin as a match has to.
+fn candidates<'a, E: Keyed>(all: &'a KeyMap<E>, query: &KeyQuery) -> impl Iterator<Item = &'a E> {
+    let start = match (&query.group, &query.name) {
+        (Some(Pattern::Equals(group)), Some(Pattern::Equals(name) | Pattern::StartsWith(name))) => {
+            format!("{group}/{name}")
+        }
+        (Some(Pattern::Equals(group)), _) => format!("{group}/"),
+        (Some(Pattern::StartsWith(group)), _) => group.clone(),
+        _ => String::new(),
+    };
+    let cursor = query.cursor.as_ref();
+    let rest = all.values_from(cursor.map_or("", Key::as_str).max(&start));
+    rest.skip_while(move |entry| Some(entry.key()) == cursor)
+        .take_while(move |entry| entry.key().as_str().starts_with(&start))
 }
 
-fn page<'a, E: 'a, T>(
-    rest: impl Iterator<Item = (&'a Key, &'a E)>,
+fn page<'a, E: Keyed + 'a, T>(
+    rest: impl Iterator<Item = &'a E>,
     query: &KeyQuery,
     view: impl Fn(&E) -> T,
 ) -> Page<T, Key> {
     let (mut items, mut last_read) = (Vec::new(), None::<&Key>);
-    for (read, (key, entry)) in rest.enumerate() {
+    for (read, entry) in rest.enumerate() {
+        let key = entry.key();
         if items.len() == page_size(query.limit) || read == MAX_KEYS_READ {
             return Page { items, next: last_read.cloned() };
         }

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use tickcell_model::{Change, Firing, Outcome, Phase, Run, RunId, RunState, Stop, Timestamp};
 
-use crate::{Effect, Engine};
+use crate::{Effect, Engine, agenda::Agenda};
 
 /// A firing that is cut off by this many crashes in a row may well be their cause.
 const MAX_CRASHES: u8 = 3;
@@ -36,6 +36,7 @@ pub(crate) fn is_on_last_try(firing: &Firing) -> bool {
 impl Engine {
     /// Settles what the replayed changes left open.
     pub fn recover(&mut self, now: Timestamp, fate: impl Fn(RunId) -> Fate) {
+        self.state.agenda = Agenda::of(self.state.jobs.values());
         self.last_seen = Some(now);
         for (id, firing) in self.state.running.clone() {
             let (cause, error) = match fate(id) {
@@ -68,7 +69,7 @@ impl Engine {
         let why_not_again = if firing.is_interrupted() {
             run.state = RunState::Ended(Outcome::Interrupted);
             "it had been interrupted".into()
-        } else if !self.state.jobs[&firing.job].job.spec.recover {
+        } else if !self.state.jobs[&firing.job].job.settings.recover {
             "the job has recover = false".into()
         } else if crashes == MAX_CRASHES {
             format!("that has happened {MAX_CRASHES} times in a row")
@@ -87,7 +88,8 @@ impl Engine {
     }
 
     fn rewind(&mut self, now: Timestamp) {
-        let triggers = self.state.triggers.values().filter_map(|entry| {
+        let ahead = self.state.triggers.values().filter(|entry| entry.progress.may_be_ahead(now));
+        let triggers = ahead.filter_map(|entry| {
             let mut entry = entry.clone();
             entry
                 .progress

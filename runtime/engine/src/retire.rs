@@ -2,7 +2,7 @@
 
 use tickcell_model::{Change, EventKind, Key, Retired, Timestamp};
 
-use crate::{Engine, agenda::Lane};
+use crate::Engine;
 
 impl Engine {
     /// Announces `trigger` if it is finished, and deletes a job that is not durable with its last.
@@ -16,15 +16,17 @@ impl Engine {
         }
 
         let state = &self.state;
-        let is_done =
-            state.jobs.get(job).is_some_and(|entry| !entry.job.spec.durable && !entry.is_busy())
-                && state.agenda.first_in(Lane::Triggers, job).is_none()
-                && state.triggers_of(job).all(|entry| state.is_finished(entry, now));
+        let is_done = state
+            .jobs
+            .get(job)
+            .is_some_and(|entry| !entry.job.settings.durable && !entry.is_busy())
+            && state.jobs[job].trigger_turns.first().is_none()
+            && state.triggers_of(job).all(|entry| state.is_finished(entry, now));
         if is_done {
             let schedules = state.triggers_of(job).map(|entry| &entry.trigger);
             let retired = Retired {
                 source: state.jobs[job].job.source.clone(),
-                triggers: schedules.map(|t| (t.key.clone(), t.spec.schedule_text())).collect(),
+                triggers: schedules.map(|t| (t.key.clone(), t.spec().schedule_text())).collect(),
             };
             self.remove_job(job, now);
             self.record(Change::Retired(job.clone(), Some(retired)));

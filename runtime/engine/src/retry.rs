@@ -27,13 +27,13 @@ impl Engine {
                 self.stop_triggers(firing.trigger.iter().cloned().collect())
             }
             Some(Instruction::UnscheduleAll) => {
-                self.stop_triggers(self.state.job_triggers.of(&firing.job).cloned().collect());
+                self.stop_triggers(self.state.trigger_keys_of(&firing.job).cloned().collect());
             }
             _ => {}
         }
         let may_retry =
             run.state.outcome().is_some_and(Outcome::is_fault) && !firing.is_interrupted();
-        let retry = self.state.jobs[&firing.job].job.spec.retry;
+        let retry = self.state.jobs[&firing.job].job.settings.retry;
         let Some(again) = may_retry.then(|| next_try(firing, retry, asked)).flatten() else {
             return self.end_firing(firing, run, now);
         };
@@ -60,7 +60,7 @@ impl Engine {
             )));
         }
         let trigger = last.trigger.as_ref().and_then(|key| self.state.triggers.get(key));
-        let overlay = trigger.map_or(&last.overlay, |entry| &entry.trigger.spec.data).clone();
+        let overlay = trigger.map_or(&last.overlay, |entry| &entry.trigger.data).clone();
         let firing = Firing {
             id: last.firing,
             trigger: last.trigger.clone(),

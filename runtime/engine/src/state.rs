@@ -1,8 +1,6 @@
 //! A tenant's jobs, triggers and firings, and the indices that are derived from them.
 
 use std::{
-    borrow::Cow,
-    cmp::Reverse,
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
 };
@@ -15,9 +13,10 @@ use tickcell_model::{
 
 use crate::{
     Account,
-    agenda::{Agenda, Lane, Turn, Work},
+    agenda::{Agenda, Turn},
     entry::{JobEntry, TriggerEntry},
-    per_job::PerJob,
+    few::Few,
+    key_map::KeyMap,
     recover::is_on_last_try,
 };
 
@@ -38,14 +37,14 @@ pub(crate) struct State {
     pub(crate) calendars: Calendars,
     pub(crate) retired: BTreeMap<Key, Retired>,
     pub(crate) modules: BTreeMap<Name, Versions>,
-    pub(crate) jobs: BTreeMap<Key, JobEntry>,
-    pub(crate) triggers: BTreeMap<Key, TriggerEntry>,
+    pub(crate) jobs: KeyMap<JobEntry>,
+    pub(crate) triggers: KeyMap<TriggerEntry>,
+    /// How many jobs and triggers each group has.
+    pub(crate) groups: BTreeMap<String, [usize; 2]>,
     pub(crate) firings: BTreeMap<FiringId, Arc<Firing>>,
     pub(crate) running: BTreeMap<RunId, Arc<Firing>>,
-    pub(crate) job_triggers: PerJob<Key>,
-    pub(crate) job_firings: PerJob<FiringId>,
     /// The `after` triggers that follow each job.
-    pub(crate) followers: PerJob<Key>,
+    pub(crate) followers: BTreeMap<Key, Few<Key>>,
     pub(crate) agenda: Agenda,
     /// These start one at a time, so they wait outside the agenda.
     pub(crate) waiting_last_tries: BTreeSet<FiringId>,
@@ -83,25 +82,24 @@ impl State {
             }
             Change::CalendarRemoved(name) => drop(self.calendars.remove(name)),
             Change::Retired(key, retired) => set(&mut self.retired, key, retired),
+            Change::Job(job) if self.jobs.contains_key(&job.key) => {
+                self.change_job(&job.key, |entry| entry.job = job.clone());
+            }
             Change::Job(job) => {
-                let entry =
-                    self.jobs.entry(job.key.clone()).or_insert_with(|| JobEntry::new(job.clone()));
-                entry.job = job.clone();
-                entry.update_head(&mut self.agenda);
+                self.jobs.insert(JobEntry::new(job.clone()));
+                self.count_in_group(&job.key, [1, 0]);
             }
-            Change::JobState(key, state) => {
-                if let Some(entry) = self.jobs.get_mut(key)
-                    && std::mem::replace(&mut entry.state, *state).paused != state.paused
-                {
-                    entry.update_head(&mut self.agenda);
-                }
-            }
+            Change::JobState(key, state) => self.change_job(key, |entry| entry.set_state(*state)),
             Change::JobData(key, data) => {
                 if let Some(entry) = self.jobs.get_mut(key) {
                     entry.data = data.clone();
                 }
             }
-            Change::JobRemoved(key) => drop(self.jobs.remove(key)),
+            Change::JobRemoved(key) => {
+                if self.jobs.remove(key).is_some() {
+                    self.count_in_group(key, [-1, 0]);
+                }
+            }
             Change::Trigger(trigger) => {
                 let old = self.remove_trigger(&trigger.key);
                 let (progress, paused) =
@@ -129,20 +127,22 @@ impl State {
     }
 
     /// A trigger's schedule with its calendar.
-    pub(crate) fn schedule<'a>(&self, trigger: &'a Trigger) -> Cow<'a, Schedule> {
+    pub(crate) fn schedule(&self, trigger: &Trigger) -> Schedule {
         schedule_among(trigger, &self.calendars)
     }
 
     /// Whether a trigger will never fire again.
     pub(crate) fn is_finished(&self, entry: &TriggerEntry, now: Timestamp) -> bool {
         let TriggerEntry { trigger, progress, .. } = entry;
-        let is_spent = progress.is_spent(&trigger.schedule, now);
-        progress.next.is_none()
-            && match trigger.schedule.rule {
-                Rule::OnDemand => is_spent,
-                Rule::FixedDelay(_) => is_spent || !self.is_firing(trigger),
-                _ => true,
-            }
+        if progress.next.is_some() {
+            return false;
+        }
+        let schedule = trigger.schedule();
+        match schedule.rule {
+            Rule::OnDemand => progress.is_spent(&schedule, now),
+            Rule::FixedDelay(_) => progress.is_spent(&schedule, now) || !self.is_firing(trigger),
+            _ => true,
+        }
     }
 
     /// Whether a trigger has an unfinished firing.
@@ -150,31 +150,65 @@ impl State {
         self.firings_of(&trigger.job).any(|firing| firing.trigger.as_ref() == Some(&trigger.key))
     }
 
+    pub(crate) fn trigger_keys_of(&self, job: &Key) -> impl Iterator<Item = &Key> {
+        self.jobs.get(job).into_iter().flat_map(|entry| entry.triggers.iter())
+    }
+
     pub(crate) fn triggers_of(&self, job: &Key) -> impl Iterator<Item = &TriggerEntry> {
-        self.job_triggers.of(job).map(|key| &self.triggers[key])
+        self.trigger_keys_of(job).map(|key| &self.triggers[key])
     }
 
     pub(crate) fn firings_of(&self, job: &Key) -> impl Iterator<Item = &Arc<Firing>> {
-        self.job_firings.of(job).map(|id| &self.firings[id])
+        self.jobs.get(job).into_iter().flat_map(JobEntry::firings).map(|id| &self.firings[id])
+    }
+
+    fn change_job(&mut self, key: &Key, change: impl FnOnce(&mut JobEntry)) {
+        if let Some(entry) = self.jobs.get_mut(key) {
+            self.agenda.change(entry, change);
+        }
+    }
+
+    fn count_in_group(&mut self, key: &Key, [jobs, triggers]: [isize; 2]) {
+        let group = key.group();
+        let counts = match self.groups.get_mut(group) {
+            Some(counts) => counts,
+            None => self.groups.entry(group.into()).or_default(),
+        };
+        *counts =
+            [counts[0].saturating_add_signed(jobs), counts[1].saturating_add_signed(triggers)];
+        if *counts == [0, 0] {
+            self.groups.remove(group);
+        }
     }
 
     fn insert_trigger(&mut self, entry: TriggerEntry) {
-        let Trigger { key, job, spec, .. } = &*entry.trigger.clone();
-        if let Some(followed) = &spec.after {
-            self.followers.insert(followed, key.clone());
+        let Trigger { key, job, .. } = &entry.trigger;
+        if let Some(followed) = &entry.trigger.settings.after {
+            self.followers.entry(followed.clone()).or_default().insert(key.clone());
         }
-        self.job_triggers.insert(job, key.clone());
-        self.move_trigger_turn(job, None, entry.turn());
-        self.triggers.insert(key.clone(), entry);
+        self.change_job(job, |job| {
+            job.triggers.insert(key.clone());
+            move_turn(job, None, entry.turn());
+        });
+        self.count_in_group(key, [0, 1]);
+        self.triggers.insert(entry);
     }
 
     fn remove_trigger(&mut self, key: &Key) -> Option<TriggerEntry> {
         let entry = self.triggers.remove(key)?;
-        if let Some(followed) = &entry.trigger.spec.after {
-            self.followers.remove(followed, key.clone());
+        if let Some(followed) = &entry.trigger.settings.after
+            && let Some(followers) = self.followers.get_mut(followed)
+        {
+            followers.remove(key);
+            if followers.len() == 0 {
+                self.followers.remove(followed);
+            }
         }
-        self.job_triggers.remove(&entry.trigger.job, key.clone());
-        self.move_trigger_turn(&entry.trigger.job, entry.turn(), None);
+        self.change_job(&entry.trigger.job, |job| {
+            job.triggers.remove(key);
+            move_turn(job, entry.turn(), None);
+        });
+        self.count_in_group(key, [0, -1]);
         Some(entry)
     }
 
@@ -183,19 +217,7 @@ impl State {
         let old = entry.turn();
         (entry.progress, entry.paused) = (progress.clone(), paused);
         let (job, new) = (entry.trigger.job.clone(), entry.turn());
-        self.move_trigger_turn(&job, old, new);
-    }
-
-    fn move_trigger_turn(&mut self, job: &Key, old: Option<Turn>, new: Option<Turn>) {
-        if let Some(turn) = old {
-            self.agenda.remove(Lane::Triggers, job, turn);
-        }
-        if let Some(turn) = new {
-            self.agenda.insert(Lane::Triggers, job, turn);
-        }
-        if let Some(entry) = self.jobs.get_mut(job) {
-            entry.update_head(&mut self.agenda);
-        }
+        self.change_job(&job, |job| move_turn(job, old, new));
     }
 
     fn set_firing(&mut self, id: FiringId, new: Option<&Arc<Firing>>) {
@@ -203,37 +225,30 @@ impl State {
             Some(firing) => self.firings.insert(id, firing.clone()),
             None => self.firings.remove(&id),
         };
-        let Some(job) = new.or(old.as_ref()).map(|firing| &firing.job) else { return };
-        let Some(entry) = self.jobs.get_mut(job) else { return };
-
         if let Some(old) = &old {
-            *entry.count_of(old.phase) -= 1;
-            self.job_firings.remove(job, id);
             self.waiting_last_tries.remove(&id);
             self.running_last_tries.remove(&id);
-            match old.phase {
-                Phase::Running { run, .. } => drop(self.running.remove(&run)),
-                Phase::Queued => self.agenda.remove(Lane::Queued, job, turn_of(old)),
-                Phase::Resuming(_) => self.agenda.remove(Lane::Resuming, job, turn_of(old)),
-            }
+            old.run().and_then(|run| self.running.remove(&run));
         }
         if let Some(new) = new {
-            *entry.count_of(new.phase) += 1;
-            self.job_firings.insert(job, id);
+            self.running.extend(new.run().map(|run| (run, new.clone())));
             match new.phase {
-                Phase::Running { run, .. } => {
-                    self.running.insert(run, new.clone());
-                    self.running_last_tries.extend(is_on_last_try(new).then_some(id));
-                }
-                Phase::Resuming(_) if is_on_last_try(new) => {
-                    self.waiting_last_tries.insert(id);
-                }
-                Phase::Queued => self.agenda.insert(Lane::Queued, job, turn_of(new)),
-                Phase::Resuming(_) => self.agenda.insert(Lane::Resuming, job, turn_of(new)),
-            }
+                _ if !is_on_last_try(new) => false,
+                Phase::Running { .. } => self.running_last_tries.insert(id),
+                Phase::Resuming(_) => self.waiting_last_tries.insert(id),
+                Phase::Queued => false,
+            };
         }
-        entry.update_head(&mut self.agenda);
+        let (old, new) = (old.as_deref(), new.map(Arc::as_ref));
+        if let Some(firing) = new.or(old) {
+            self.change_job(&firing.job, |job| job.replace_firing(old, new));
+        }
     }
+}
+
+fn move_turn(job: &mut JobEntry, old: Option<Turn>, new: Option<Turn>) {
+    old.into_iter().for_each(|turn| job.trigger_turns.remove(&turn));
+    new.into_iter().for_each(|turn| job.trigger_turns.insert(turn));
 }
 
 fn set<K: Clone + Ord, V: Clone>(map: &mut BTreeMap<K, V>, key: &K, value: &Option<V>) {
@@ -243,17 +258,10 @@ fn set<K: Clone + Ord, V: Clone>(map: &mut BTreeMap<K, V>, key: &K, value: &Opti
     };
 }
 
-fn turn_of(firing: &Firing) -> Turn {
-    let at =
-        if let Phase::Resuming(wait) = firing.phase { firing.since + wait } else { firing.since };
-    Turn { at, priority: Reverse(firing.priority), work: Work::Firing(firing.id) }
-}
-
-pub(crate) fn schedule_among<'a>(trigger: &'a Trigger, calendars: &Calendars) -> Cow<'a, Schedule> {
-    let Some(name) = &trigger.spec.calendar else { return Cow::Borrowed(&trigger.schedule) };
+pub(crate) fn schedule_among(trigger: &Trigger, calendars: &Calendars) -> Schedule {
+    let Some(name) = &trigger.settings.calendar else { return trigger.schedule() };
     // A calendar that is in use cannot be deleted, so this finds it.
-    let calendar = calendar_chain(name, calendars).unwrap_or_default();
-    Cow::Owned(Schedule { calendar, ..trigger.schedule.clone() })
+    Schedule { calendar: calendar_chain(name, calendars).unwrap_or_default(), ..trigger.schedule() }
 }
 
 pub(crate) fn resolve(versions: &Versions, module: &ModuleRef) -> Option<ModuleVersion> {

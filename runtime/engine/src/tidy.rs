@@ -1,9 +1,6 @@
 //! Forgetting what is of no more use.
 
-use std::{
-    ops::Bound::{Excluded, Unbounded},
-    time::Duration,
-};
+use std::time::Duration;
 
 use tickcell_model::{Change, Key, Timestamp};
 
@@ -15,15 +12,15 @@ const REPEAT_WINDOW: Duration = Duration::from_secs(24 * 3600);
 const TRIGGERS_PER_STEP: usize = 2000;
 
 impl Engine {
-    /// Takes one step, from the trigger after `cursor`. Returns the cursor for the next, if any.
+    /// Takes one step, from the trigger `cursor`. Returns the cursor for the next, if any.
     pub fn tidy(&mut self, cursor: Option<Key>, now: Timestamp) -> Option<Key> {
         if cursor.is_none() {
             self.remove_unused_code(now);
             self.forget_keys(now);
         }
-        let rest = self.state.triggers.range((cursor.map_or(Unbounded, Excluded), Unbounded));
-        let entries: Vec<_> = rest.map(|(_, entry)| entry).take(TRIGGERS_PER_STEP).collect();
-        let next = entries.get(TRIGGERS_PER_STEP - 1).map(|entry| entry.trigger.key.clone());
+        let mut rest = self.state.triggers.values_from(cursor.as_ref().map_or("", Key::as_str));
+        let entries: Vec<_> = rest.by_ref().take(TRIGGERS_PER_STEP).collect();
+        let next = rest.map(|entry| entry.trigger.key.clone()).next();
         let spent = entries.into_iter().filter(|entry| {
             let last_active = entry.progress.consumed.max(Some(entry.progress.created));
             !entry.trigger.source.is_a_manifest()

@@ -1,10 +1,12 @@
 //! What things count for against the quota `stored`: about the memory or the disk that they take.
 
-use tickcell_model::{CalendarDef, Change, Code, Firing, Job, Retired, Secret, Trigger, weight_of};
+use tickcell_model::{
+    CalendarDef, Change, Code, Firing, Job, Retired, Secret, Template, Trigger, weight_of,
+};
 
 use crate::state::State;
 
-/// A job's or a trigger's own fields, its rows and its place in the indices.
+/// A job or a trigger that shares its template with no other.
 const OBJECT: usize = 800;
 /// One entry of a list or a map, beside its text.
 const ENTRY: usize = 64;
@@ -46,19 +48,21 @@ impl State {
     }
 }
 
-fn job(Job { spec, source, .. }: &Job) -> usize {
+fn job(job: &Job) -> usize {
+    let Template { source, settings: spec } = &*job.template;
     let texts = spec.args.iter().chain(spec.env.keys()).chain(spec.env.values());
     let grants = spec.secrets.len() + spec.allow_http.len() + spec.mounts.len();
     OBJECT
         + source.as_str().len()
         + spec.description.len()
-        + spec.data.weight()
+        + job.data.weight()
         + texts.map(|text| ENTRY + text.len()).sum::<usize>()
         + grants * ENTRY
 }
 
-fn trigger(Trigger { spec, source, .. }: &Trigger) -> usize {
-    OBJECT + source.as_str().len() + spec.description.len() + spec.data.weight()
+fn trigger(trigger: &Trigger) -> usize {
+    let text = trigger.source.as_str().len() + trigger.settings.description.len();
+    OBJECT + text + trigger.data.weight()
 }
 
 /// Those that are live are bounded by the quota `running`.

@@ -10,6 +10,7 @@ use crate::{
     Clock, Plugin, PluginError, Scheduler, SecretsKey,
     driver::Driver,
     executor::Local,
+    folding::Folding,
     janitor,
     mailbox::Mailbox,
     plugin_set::Filtered,
@@ -217,6 +218,7 @@ impl Builder {
         let shared = Arc::new(Shared {
             mailbox,
             clock,
+            folding: Folding::start(&store)?,
             store,
             local,
             residents,

@@ -7,7 +7,7 @@ use std::{
 };
 
 use tickcell_model::Refusal;
-use tickcell_store::{Batch, Commit, Store, StoreError};
+use tickcell_store::{Batch, StoreError};
 use tokio::{
     runtime::Handle,
     sync::Notify,
@@ -70,12 +70,22 @@ async fn pass(shared: &Arc<Shared>, thorough: bool) -> Result<(), Refusal> {
 
 async fn tidy(shared: &Arc<Shared>, tenant: &Arc<Resident>, thorough: bool) -> Result<(), Refusal> {
     let now = thorough.then(|| shared.clock.now());
-    let trim = move |store: &Store, tenant: &Resident, commit: &mut Commit| {
-        let before = tenant.history_bytes.load(Ordering::Relaxed);
-        let left = store.trim(&tenant.name, &tenant.tenant().settings.quotas, now, commit)?;
-        Ok(tenant.history_bytes.fetch_add(left.wrapping_sub(before), Ordering::Relaxed))
-    };
-    sweep(shared, tenant, trim).await?;
+    let resident = tenant.clone();
+    alone(shared, move |shared, runtime| {
+        let mut commit = |batch: Batch| {
+            let add = shared.mailbox.ask(&resident, Effort::Light, |tenancy, _| {
+                tenancy.batch.append(batch);
+                Ok(())
+            });
+            runtime.block_on(add).is_ok()
+        };
+        let (tenant, bytes) = (resident.tenant(), &resident.history_bytes);
+        let before = bytes.load(Ordering::Relaxed);
+        let left = shared.store.trim(&tenant.name, &tenant.settings.quotas, now, &mut commit);
+        bytes.fetch_add(left.map_err(unavailable)?.wrapping_sub(before), Ordering::Relaxed);
+        Ok(())
+    })
+    .await?;
     let mut step = thorough.then_some(None);
     while let Some(cursor) = step {
         let tidy = |tenancy: &mut Tenancy, now| Ok(tenancy.engine.tidy(cursor, now));
@@ -86,28 +96,34 @@ async fn tidy(shared: &Arc<Shared>, tenant: &Arc<Resident>, thorough: bool) -> R
 
 /// Removes the rows of a tenant that is being deleted, and then the tenant.
 pub(crate) async fn purge(shared: &Arc<Shared>, tenant: &Arc<Resident>) -> Result<(), Refusal> {
-    let is_purged =
-        sweep(shared, tenant, |store, tenant, commit| store.purge(&tenant.name, commit)).await?;
-    let tenant = tenant.clone();
-    shared.mailbox.control(move |driver, _| driver.remove_tenant(&tenant, is_purged)).await
+    let (name, asked, removed) = (tenant.name.clone(), tenant.clone(), tenant.clone());
+    alone(shared, move |Shared { mailbox, store, .. }, runtime| {
+        // Someone else may have been first, and a new tenant may have its name by now.
+        if runtime.block_on(mailbox.control(move |driver, _| Ok(driver.has_tenant(&asked))))? {
+            store.purge(&name).map_err(unavailable)?;
+            runtime.block_on(mailbox.control(move |driver, _| {
+                driver.remove_tenant(&removed);
+                Ok(())
+            }))?;
+        }
+        Ok(())
+    })
+    .await
 }
 
-async fn sweep<T: Send + 'static>(
+/// It goes on to its end, though the caller may give up.
+async fn alone(
     shared: &Arc<Shared>,
-    tenant: &Arc<Resident>,
-    find: impl FnOnce(&Store, &Resident, &mut Commit) -> Result<T, StoreError> + Send + 'static,
-) -> Result<T, Refusal> {
-    let (shared, tenant, runtime) = (shared.clone(), tenant.clone(), Handle::current());
-    let found = blocking(move || {
+    work: impl FnOnce(&Shared, Handle) -> Result<(), Refusal> + Send + 'static,
+) -> Result<(), Refusal> {
+    let (shared, runtime) = (shared.clone(), Handle::current());
+    blocking(move || {
         let _alone = shared.tidying.blocking_lock();
-        let mut commit = |batch: Batch| {
-            let add = shared.mailbox.ask(&tenant, Effort::Light, |tenancy, _| {
-                tenancy.batch.append(batch);
-                Ok(())
-            });
-            runtime.block_on(add).is_ok()
-        };
-        find(&shared.store, &tenant, &mut commit)
-    });
-    found.await.map_err(|error| Refusal::Unavailable(error.to_string()))
+        work(&shared, runtime)
+    })
+    .await
+}
+
+fn unavailable(error: StoreError) -> Refusal {
+    Refusal::Unavailable(error.to_string())
 }

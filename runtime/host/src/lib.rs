@@ -31,6 +31,7 @@ mod clock;
 mod driver;
 mod events;
 mod executor;
+mod folding;
 mod handle;
 mod janitor;
 mod mailbox;

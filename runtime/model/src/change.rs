@@ -37,12 +37,12 @@ pub enum Change {
     CalendarRemoved(Name),
     /// `None` forgets it.
     Retired(Key, Option<Retired>),
-    Job(Arc<Job>),
+    Job(Job),
     JobState(Key, JobState),
     JobData(Key, JobDataMap),
     /// Its triggers and firings are removed by changes of their own.
     JobRemoved(Key),
-    Trigger(Arc<Trigger>),
+    Trigger(Trigger),
     TriggerState {
         key: Key,
         progress: Progress,

@@ -1,11 +1,9 @@
-use std::{
-    io,
-    sync::{Arc, LazyLock},
-};
+use std::{collections::BTreeMap, io, sync::Arc};
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, Serialize, de};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::{Map, Value};
+use smol_str::SmolStr;
 
 use crate::Size;
 
@@ -15,6 +13,8 @@ pub const MAX_DATA_SIZE: Size = Size::mib(1);
 const MAX_RESULT_SIZE: Size = Size::kib(64);
 /// Well under the JSON parser's 128, so that whatever is stored can be read back.
 const MAX_DEPTH: usize = 64;
+/// The least that a JSON object allocates.
+const MAP_NODE: usize = 640;
 /// The JSON parser gives this a meaning of its own, so it could be stored but not read back.
 const RESERVED_KEY: &str = "$serde_json::private::RawValue";
 
@@ -38,9 +38,11 @@ pub enum DataError {
 
 /// A job's data: JSON values by key, within the limits on size and depth. No value is `null`,
 /// which stands for a key's absence. Clones share their contents.
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
-#[serde(transparent)]
-pub struct JobDataMap(Arc<Map<String, Value>>);
+#[derive(Clone, Debug, Default, PartialEq, JsonSchema)]
+pub struct JobDataMap(
+    // In the order of their keys. A map would take eight times the memory for one key.
+    #[schemars(with = "Map<String, Value>")] Option<Arc<[(SmolStr, Value)]>>,
+);
 
 /// A run's change to one key, which holds only if the key still has the value that the run saw.
 #[derive(Clone, Debug, PartialEq)]
@@ -59,39 +61,41 @@ impl JobDataMap {
     }
 
     pub fn get(&self, key: &str) -> Option<&Value> {
-        self.0.get(key)
+        let entries = self.0.as_deref()?;
+        let index = entries.binary_search_by(|(other, _)| other.as_str().cmp(key)).ok()?;
+        Some(&entries[index].1)
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (&String, &Value)> {
-        self.0.iter()
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Value)> {
+        self.0.as_deref().unwrap_or_default().iter().map(|(key, value)| (key.as_str(), value))
     }
 
     pub fn weight(&self) -> usize {
-        weight_of_entries(&self.0)
+        self.iter().map(weight_of_entry).sum()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.0.is_none()
     }
 
     /// A copy with these keys set, or removed where the value is `null`.
-    pub fn with(
+    pub fn with<K: Into<SmolStr>>(
         &self,
-        edits: impl IntoIterator<Item = (String, Value)>,
+        edits: impl IntoIterator<Item = (K, Value)>,
     ) -> Result<Self, DataError> {
-        let mut map = Map::clone(&self.0);
-        for (key, value) in edits {
-            check_entry(&key, &value)?;
-            if value.is_null() {
-                map.remove(&key)
-            } else {
-                map.insert(key, value)
-            };
-        }
-        if json_size(&map) > MAX_DATA_SIZE.bytes() {
+        let edits: BTreeMap<SmolStr, _> =
+            edits.into_iter().map(|(key, value)| (key.into(), value)).collect();
+        edits.iter().try_for_each(|(key, value)| check_entry(key, value))?;
+        let kept = self.0.as_deref().unwrap_or_default().iter();
+        let mut entries: Vec<_> =
+            kept.filter(|(key, _)| !edits.contains_key(key)).cloned().collect();
+        entries.extend(edits.into_iter().filter(|(_, value)| !value.is_null()));
+        entries.sort_by(|(a, _), (b, _)| a.cmp(b));
+        let data = Self((!entries.is_empty()).then(|| entries.into()));
+        if json_size(&data) > MAX_DATA_SIZE.bytes() {
             return Err(DataError::TooLarge);
         }
-        Ok(Self(Arc::new(map)))
+        Ok(data)
     }
 
     /// A copy with all of a run's writes, unless one of them would lose an update.
@@ -99,15 +103,14 @@ impl JobDataMap {
         let is_stale = |write: &&DataWrite| *self.get(&write.key).unwrap_or_default() != write.seen;
         match writes.iter().find(is_stale) {
             Some(write) => Err(DataError::Conflict(crate::shorten(&write.key, 200).into_owned())),
-            None => self.with(writes.iter().map(|write| (write.key.clone(), write.value.clone()))),
+            None => self.with(writes.iter().map(|write| (&*write.key, write.value.clone()))),
         }
     }
 }
 
-impl Default for JobDataMap {
-    fn default() -> Self {
-        static EMPTY: LazyLock<Arc<Map<String, Value>>> = LazyLock::new(Arc::default);
-        Self(EMPTY.clone())
+impl Serialize for JobDataMap {
+    fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
+        output.collect_map(self.iter())
     }
 }
 
@@ -123,16 +126,19 @@ pub fn weight_of(value: &Value) -> usize {
         + match value {
             Value::String(text) => text.len(),
             Value::Array(items) => items.iter().map(weight_of).sum(),
-            Value::Object(entries) => weight_of_entries(entries),
+            Value::Object(entries) if !entries.is_empty() => {
+                MAP_NODE
+                    + entries
+                        .iter()
+                        .map(|(key, value)| weight_of_entry((key, value)))
+                        .sum::<usize>()
+            }
             _ => 0,
         }
 }
 
-fn weight_of_entries(entries: &Map<String, Value>) -> usize {
-    /// The least that a map allocates.
-    const NODE: usize = 640;
-    let each = |(key, value): (&String, _)| size_of::<String>() + key.len() + weight_of(value);
-    if entries.is_empty() { 0 } else { NODE + entries.iter().map(each).sum::<usize>() }
+fn weight_of_entry((key, value): (&str, &Value)) -> usize {
+    size_of::<String>() + key.len() + weight_of(value)
 }
 
 /// Whether a run may return this.

@@ -46,7 +46,7 @@ pub use firing::{Firing, Parent, Phase};
 pub use http_rule::{HttpOrigin, HttpRule};
 pub use id::{FiringId, RunId};
 pub use ipnet::IpNet;
-pub use job::{Job, JobState, Trigger};
+pub use job::{Job, JobState, OwnTime, Template, Templates, Trigger};
 pub use limits::{Fuel, Limits, Size};
 pub use log::{Level, LogLine};
 pub use manifest::{Grant, JobSpec, Manifest, On, Overlap, Retry, Stdout, TriggerSpec};

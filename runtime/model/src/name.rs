@@ -26,6 +26,8 @@ impl Name {
     pub const DEFAULT_GROUP: Self = Self(SmolStr::new_static("DEFAULT"));
     /// The operator's own tenant, which always exists.
     pub const DEFAULT_TENANT: Self = Self(SmolStr::new_static("default"));
+    /// Stands where a template leaves a name open.
+    pub(crate) const BLANK: Self = Self(SmolStr::new_static("-"));
 
     pub fn as_str(&self) -> &str {
         &self.0
@@ -42,23 +44,27 @@ impl FromStr for Name {
     type Err = NameError;
 
     fn from_str(name: &str) -> Result<Self, NameError> {
-        let rule = if name.is_empty() {
-            "a name has at least one character"
-        } else if name.len() > MAX_NAME_BYTES {
-            "a name is at most 200 bytes long"
-        } else if name.contains('/') {
-            "a slash only separates a group from a name"
-        } else if name.contains(char::is_control) {
-            "remove its control characters"
-        } else if name.trim() != name {
-            "remove the spaces at its ends"
-        } else if matches!(name, "." | "..") {
-            "in a URL it would mean a folder"
-        } else {
-            return Ok(Self(name.into()));
-        };
-        Err(NameError { name: shorten(name, 80).into_owned(), rule })
+        check(name).map(|()| Self(name.into()))
     }
+}
+
+fn check(name: &str) -> Result<(), NameError> {
+    let rule = if name.is_empty() {
+        "a name has at least one character"
+    } else if name.len() > MAX_NAME_BYTES {
+        "a name is at most 200 bytes long"
+    } else if name.contains('/') {
+        "a slash only separates a group from a name"
+    } else if name.contains(char::is_control) {
+        "remove its control characters"
+    } else if name.trim() != name {
+        "remove the spaces at its ends"
+    } else if matches!(name, "." | "..") {
+        "in a URL it would mean a folder"
+    } else {
+        return Ok(());
+    };
+    Err(NameError { name: shorten(name, 80).into_owned(), rule })
 }
 
 impl fmt::Display for Name {
@@ -75,7 +81,7 @@ pub struct Key(SmolStr);
 
 impl Key {
     pub fn new(group: &Name, name: &Name) -> Self {
-        Self(format_smolstr!("{group}/{name}"))
+        Self([group.as_str(), "/", name.as_str()].into_iter().collect())
     }
 
     pub fn as_str(&self) -> &str {
@@ -101,7 +107,9 @@ impl FromStr for Key {
 
     fn from_str(key: &str) -> Result<Self, NameError> {
         Ok(match key.split_once('/') {
-            Some((group, name)) => Self::new(&group.parse()?, &name.parse()?),
+            Some((group, name)) => {
+                check(group).and_then(|()| check(name)).map(|()| Self(key.into()))?
+            }
             None => Self::new(&Name::DEFAULT_GROUP, &key.parse()?),
         })
     }

@@ -106,6 +106,12 @@ serde_as_text!(RunState, "a run's state");
 pub struct RunCounts([u64; Outcome::ALL.len()]);
 
 impl RunCounts {
+    pub fn of(outcome: Outcome, count: u64) -> Self {
+        let mut counts = Self::default();
+        counts.add(outcome, count);
+        counts
+    }
+
     pub fn add(&mut self, outcome: Outcome, count: u64) {
         self.0[outcome as usize] += count;
     }
@@ -232,7 +238,7 @@ pub struct RunProgress {
 #[derive(Clone, Debug)]
 pub struct RunRequest {
     pub id: RunId,
-    pub job: Arc<Job>,
+    pub job: Job,
     pub firing: Arc<Firing>,
     /// The job's data as the run begins.
     pub data: JobDataMap,
@@ -246,7 +252,7 @@ pub struct RunRequest {
 impl RunRequest {
     /// The job's, under its tenant's ceilings as they are now.
     pub fn limits(&self) -> Limits {
-        self.job.spec.limits.under(self.tenant.settings.ceilings)
+        self.job.settings.limits.under(self.tenant.settings.ceilings)
     }
 }
 

@@ -27,9 +27,9 @@ impl RunData {
     }
 
     pub fn entries(&self) -> BTreeMap<&str, &Value> {
-        let layers = self.stored.iter().chain(self.overlay.iter()).chain(&self.changed);
+        let changed = self.changed.iter().map(|(key, value)| (key.as_str(), value));
         let mut entries = BTreeMap::new();
-        entries.extend(layers.map(|(key, value)| (key.as_str(), value)));
+        entries.extend(self.stored.iter().chain(self.overlay.iter()).chain(changed));
         entries.retain(|_, value| !value.is_null());
         entries
     }

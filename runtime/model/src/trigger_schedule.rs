@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use crate::{
-    FieldPath, Misfire, On, Problem, Rule, Schedule, TimeSpan, Timestamp, TriggerSpec,
-    validate::MAX_TEXT_SIZE,
+    Cron, FieldPath, Misfire, On, Problem, Rule, Schedule, TimeSpan, Timestamp, TriggerSpec,
+    WrittenTime, validate::MAX_TEXT_SIZE,
 };
 
 /// Commits take about this long.
@@ -54,6 +54,14 @@ impl TriggerSpec {
 
     /// The schedule, and the key that gives its rule.
     fn keyed_schedule(&self) -> Result<(&'static str, Schedule), Problem> {
+        self.schedule_with((self.cron.as_ref(), self.at, self.start))
+    }
+
+    /// The same, with these in place of its own `cron`, `at` and `start`.
+    pub(crate) fn schedule_with(
+        &self,
+        (cron, at, start): (Option<&Cron>, Option<WrittenTime>, Option<WrittenTime>),
+    ) -> Result<(&'static str, Schedule), Problem> {
         let (zone, gap) = (|| self.zone(), self.dst_gap);
         let interval = |interval: crate::CalendarInterval| {
             interval
@@ -61,9 +69,9 @@ impl TriggerSpec {
                 .map_or_else(|| Rule::CalendarInterval { interval, zone: zone(), gap }, Rule::Every)
         };
         let rules = [
-            ("cron", self.cron.clone().map(|cron| Rule::Cron { cron, zone: zone(), gap })),
+            ("cron", cron.cloned().map(|cron| Rule::Cron { cron, zone: zone(), gap })),
             ("every", self.every.map(|every| Rule::Every(every.duration()))),
-            ("at", self.at.map(|at| Rule::At(at.first_instant(&zone())))),
+            ("at", at.map(|at| Rule::At(at.first_instant(&zone())))),
             ("calendar_interval", self.calendar_interval.map(interval)),
             ("daily", self.daily.clone().map(|daily| Rule::Daily { daily, zone: zone(), gap })),
             ("fixed_delay", self.fixed_delay.map(|delay| Rule::FixedDelay(delay.duration()))),
@@ -76,7 +84,7 @@ impl TriggerSpec {
                  fixed_delay and after; for two schedules, write two triggers",
             ));
         };
-        let start = self.start.map(|start| start.first_instant(&zone()));
+        let start = start.map(|start| start.first_instant(&zone()));
         let end = self.end.map(|end| end.last_instant(&zone()));
         let start_after = self.start_after.map(TimeSpan::duration);
         Ok((kind, Schedule { start, start_after, end, times: self.times, ..rule.into() }))

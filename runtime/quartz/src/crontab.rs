@@ -154,7 +154,7 @@ impl Reader<'_> {
         // A program's name has no dot, so this is no other program's.
         let name = if *count == 1 { program } else { format!("{program}.{count}") };
         let module = format!("{name}.wasm").parse()?;
-        let data = JobDataMap::default().with(input.map(|input| ("stdin".into(), input.into())));
+        let data = JobDataMap::default().with(input.map(|input| ("stdin", input.into())));
         Ok(JobSpec {
             description: command,
             data: data.map_err(|error| error.to_string())?,

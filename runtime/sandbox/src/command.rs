@@ -31,7 +31,7 @@ pub(crate) fn give_input(
     let (job, firing) = (&request.job, &request.firing);
     let context = json!({
         "job": job.key,
-        "description": job.spec.description,
+        "description": job.settings.description,
         "trigger": firing.trigger,
         "firing_id": firing.id,
         "run_id": request.id,

@@ -15,6 +15,8 @@ const MAX_TABLE_ELEMENTS: usize = 250_000;
 const MAX_POOL_SLOTS: u32 = 10_000;
 /// Up to this many slots have room for the widest guest each, so that none can take another's.
 const MAX_WIDE_SLOTS: u32 = 2000;
+/// A slot that last had the same module needs no new mapping.
+const MAX_WARM_SLOTS: u32 = 2000;
 /// Zeroing this much of a used slot by hand is quicker than a system call, and does not stall the
 /// other threads.
 const KEEP_RESIDENT: Size = Size::mib(2);
@@ -66,6 +68,7 @@ fn pool(slots: u32) -> PoolingAllocationConfig {
         .max_memory_size(Limits::MAX_MEMORY.bytes())
         .linear_memory_keep_resident(KEEP_RESIDENT.bytes())
         .table_keep_resident(KEEP_RESIDENT.bytes())
+        .max_unused_warm_slots(MAX_WARM_SLOTS)
         .pagemap_scan(Enabled::Auto);
     pool
 }

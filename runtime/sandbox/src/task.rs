@@ -44,7 +44,7 @@ impl GuestState {
         live: &Arc<LiveRun>,
         totals: Totals,
     ) -> wasmtime::Result<Store<Self>> {
-        let (spec, started_at) = (&request.job.spec, live.now());
+        let (spec, started_at) = (&request.job.settings, live.now());
         let data = RunData::new(request.data.clone(), request.firing.overlay.clone());
         let is_command = !matches!(kind, Kind::Job(_));
         let reply = (is_command && spec.stdout == Stdout::Reply).then(Arc::default);
@@ -81,7 +81,7 @@ fn give_secrets(
     live: &LiveRun,
 ) -> wasmtime::Result<()> {
     let mut values = Vec::new();
-    for name in &request.job.spec.secrets {
+    for name in &request.job.settings.secrets {
         let refuse =
             |why| format_err!("the secret {name} {why}; set it with `tickcell secret set {name}`");
         let secret = request.secrets.iter().find(|secret| secret.info.name == *name);
@@ -102,7 +102,7 @@ fn give_secrets(
 
 /// The messages leave out where a folder is, which is the operator's business.
 fn give_folders(wasi: &mut WasiCtxBuilder, request: &RunRequest) -> wasmtime::Result<()> {
-    for name in &request.job.spec.mounts {
+    for name in &request.job.settings.mounts {
         let mount = request.tenant.settings.mounts.get(name).ok_or_else(|| {
             format_err!(
                 "the tenant is no longer granted the folder {name}; remove it from the job's mounts"

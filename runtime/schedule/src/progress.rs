@@ -241,6 +241,11 @@ impl Progress {
         skipped
     }
 
+    /// If not, [`rewind`](Self::rewind) changes nothing.
+    pub fn may_be_ahead(&self, now: Timestamp) -> bool {
+        self.origin.at.max(self.created) > now || self.unfired.iter().any(|it| it.last > now)
+    }
+
     /// Takes back what was skipped under a clock that was ahead of `now`. Returns whether that
     /// changed anything.
     pub fn rewind(&mut self, schedule: &Schedule, now: Timestamp) -> bool {
@@ -252,10 +257,10 @@ impl Progress {
             }
             return is_ahead;
         }
-        let ahead = self.unfired.iter().find(|stretch| stretch.last > now).copied();
-        if ahead.is_none() && self.origin.at <= now && self.created <= now {
+        if !self.may_be_ahead(now) {
             return false;
         }
+        let ahead = self.unfired.iter().find(|stretch| stretch.last > now).copied();
         let before = self.clone();
         if schedule.start_after.is_some() {
             self.origin.at = self.origin.at.min(schedule.origin(now).at);

@@ -1,5 +1,6 @@
 use std::{
     fmt,
+    num::NonZeroU64,
     ops::{Add, Sub},
     str::FromStr,
     time::{Duration, SystemTime},
@@ -8,22 +9,27 @@ use std::{
 use chrono::{DateTime, SecondsFormat, Utc};
 
 const MICROS_PER_SECOND: i64 = 1_000_000;
+const FIRST: i64 = -62_135_596_800 * MICROS_PER_SECOND;
+const LAST: i64 = 253_370_764_800 * MICROS_PER_SECOND;
 
 /// An instant, to the microsecond. Arithmetic saturates at [`MIN`](Self::MIN) and
 /// [`MAX`](Self::MAX).
 ///
 /// It prints as RFC 3339 in UTC; `{:#}` always prints six decimals.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Timestamp(i64);
+pub struct Timestamp(
+    /// Counted from just before the first, so that an `Option` of one is no larger.
+    NonZeroU64,
+);
 
 impl Timestamp {
     /// The start of the year 1.
-    pub const MIN: Self = Self(-62_135_596_800 * MICROS_PER_SECOND);
+    pub const MIN: Self = Self(NonZeroU64::MIN);
     /// The start of the year 9999, which leaves room for any zone's offset.
-    pub const MAX: Self = Self(253_370_764_800 * MICROS_PER_SECOND);
+    pub const MAX: Self = Self(NonZeroU64::MIN.saturating_add(LAST.abs_diff(FIRST)));
 
     pub fn from_micros(since_epoch: i64) -> Self {
-        Self(since_epoch.clamp(Self::MIN.0, Self::MAX.0))
+        Self(NonZeroU64::MIN.saturating_add(since_epoch.clamp(FIRST, LAST).abs_diff(FIRST)))
     }
 
     pub fn from_seconds(since_epoch: i64) -> Self {
@@ -31,29 +37,29 @@ impl Timestamp {
     }
 
     pub fn micros(self) -> i64 {
-        self.0
+        FIRST + (self.0.get() - 1).cast_signed()
     }
 
     /// Whole seconds since the epoch, rounded down.
     pub fn seconds(self) -> i64 {
-        self.0.div_euclid(MICROS_PER_SECOND)
+        self.micros().div_euclid(MICROS_PER_SECOND)
     }
 
     /// The time from `earlier` to `self`, or zero if `earlier` is later.
     pub fn since(self, earlier: Self) -> Duration {
-        Duration::from_micros((self.0 - earlier.0).max(0).unsigned_abs())
+        Duration::from_micros(self.0.get().saturating_sub(earlier.0.get()))
     }
 
     pub fn just_before(self) -> Self {
-        Self::from_micros(self.0 - 1)
+        Self::from_micros(self.micros() - 1)
     }
 
     pub fn just_after(self) -> Self {
-        Self::from_micros(self.0 + 1)
+        Self::from_micros(self.micros() + 1)
     }
 
     pub(crate) fn whole_millis(self) -> Self {
-        Self(self.0 - self.0.rem_euclid(1000))
+        Self::from_micros(self.micros() - self.micros().rem_euclid(1000))
     }
 }
 
@@ -65,7 +71,7 @@ impl Add<Duration> for Timestamp {
     type Output = Self;
 
     fn add(self, duration: Duration) -> Self {
-        Self::from_micros(self.0.saturating_add(micros(duration)))
+        Self::from_micros(self.micros().saturating_add(micros(duration)))
     }
 }
 
@@ -73,7 +79,7 @@ impl Sub<Duration> for Timestamp {
     type Output = Self;
 
     fn sub(self, duration: Duration) -> Self {
-        Self::from_micros(self.0.saturating_sub(micros(duration)))
+        Self::from_micros(self.micros().saturating_sub(micros(duration)))
     }
 }
 
@@ -91,7 +97,7 @@ impl From<SystemTime> for Timestamp {
 
 impl From<Timestamp> for DateTime<Utc> {
     fn from(time: Timestamp) -> Self {
-        Self::from_timestamp_micros(time.0).expect("chrono's range includes a Timestamp's")
+        Self::from_timestamp_micros(time.micros()).expect("chrono's range includes a Timestamp's")
     }
 }
 

@@ -1,84 +1,61 @@
-use std::ops::{ControlFlow, Range};
-
-use bytes::Bytes;
+use std::ops::Range;
 
 use crate::StoreError;
 
-/// Rows that are written together share a table, so that a commit touches few pages.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// No commit spans the two, so neither has to wait for the other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Table {
-    /// Modules, jobs and triggers, as they were declared.
-    Definitions,
-    /// All that a firing changes.
-    State,
-    Runs,
-    /// An index of `Runs` by job, with what trimming needs to know of each.
-    JobRuns,
-    Logs,
-    /// Wasm binaries by hash, in chunks.
-    Code,
-    /// Usage by the hour, and the audit trail.
-    Ledger,
+    /// The list of tenants, and each one's latest changes. It is small, and written all the time.
+    Journal,
+    /// All the rest, in the order of its keys.
+    Pages,
 }
 
 impl Table {
-    pub const ALL: [Self; 7] = [
-        Self::Definitions,
-        Self::State,
-        Self::Runs,
-        Self::JobRuns,
-        Self::Logs,
-        Self::Code,
-        Self::Ledger,
-    ];
+    pub const ALL: [Self; 2] = [Self::Journal, Self::Pages];
 
-    pub fn name(self) -> &'static str {
+    pub fn file_name(self) -> &'static str {
         match self {
-            Self::Definitions => "definitions",
-            Self::State => "state",
-            Self::Runs => "runs",
-            Self::JobRuns => "job_runs",
-            Self::Logs => "logs",
-            Self::Code => "code",
-            Self::Ledger => "ledger",
+            Self::Journal => "journal.redb",
+            Self::Pages => "tickcell.redb",
         }
     }
 }
 
 #[derive(Debug)]
 pub struct Write {
-    pub table: Table,
     pub key: Vec<u8>,
-    /// `None` deletes the row.
-    pub value: Option<Bytes>,
+    /// `None` deletes the entry.
+    pub value: Option<Vec<u8>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Direction {
-    Ascending,
-    Descending,
+impl Write {
+    pub fn put(key: Vec<u8>, value: Vec<u8>) -> Self {
+        Self { key, value: Some(value) }
+    }
+
+    pub fn delete(key: Vec<u8>) -> Self {
+        Self { key, value: None }
+    }
 }
 
-/// Is shown each key and value of a scan, until it breaks off.
-pub type Visit<'a> = dyn FnMut(&[u8], &[u8]) -> Result<ControlFlow<()>, StoreError> + 'a;
+/// Keys with their values.
+pub type Entries<'a> =
+    Box<dyn DoubleEndedIterator<Item = Result<(Vec<u8>, Vec<u8>), StoreError>> + 'a>;
 
 /// An ordered key-value store with atomic, durable commits.
 pub trait Backend: Send + Sync {
-    /// `writes` are in the order of table and key, and no row is among them twice.
-    fn commit(&self, writes: &[Write]) -> Result<(), StoreError>;
+    fn commit(&self, table: Table, writes: &[Write]) -> Result<(), StoreError>;
 
-    fn get(&self, table: Table, key: &[u8]) -> Result<Option<Vec<u8>>, StoreError>;
+    fn snapshot(&self, table: Table) -> Result<Box<dyn Snapshot>, StoreError>;
 
-    fn scan(
-        &self,
-        table: Table,
-        keys: Range<&[u8]>,
-        direction: Direction,
-        visit: &mut Visit,
-    ) -> Result<(), StoreError>;
-
-    /// Starts afresh after an error.
-    fn reopen(&self) -> Result<(), StoreError>;
+    /// Starts afresh after an error. Once it is closed, this fails.
+    fn reopen(&self, table: Table) -> Result<(), StoreError>;
 
     fn close(&self) -> Result<(), StoreError>;
+}
+
+/// A table as one commit left it.
+pub trait Snapshot {
+    fn range(&self, keys: Range<&[u8]>) -> Result<Entries<'_>, StoreError>;
 }

@@ -1,30 +1,43 @@
 //! From changes to rows.
 
-use bytes::Bytes;
-use tickcell_model::{AuditEntry, Change, Name, Run};
+use tickcell_model::{AuditEntry, Change, Name, Outcome, Run, RunState};
 
 use crate::{
-    Table, Write,
-    keys::{CODE, CONTEXT, KEYED_FIRING, Keys, PAUSED_GROUPS, SECRET, TALLY, TOKEN},
-    record::{self, definition, history, state},
+    Write,
+    block::Block,
+    keys::{self, *},
+    record::{definition, history, state, to_json},
 };
+
+/// Before it is compressed.
+const BLOCK_SIZE: usize = 64 << 10;
+/// No record is empty.
+const DELETED: &[u8] = &[];
 
 /// Changes that are to be committed together.
 #[derive(Debug, Default)]
 pub struct Batch {
-    writes: Vec<Write>,
+    /// To the list of tenants.
+    listings: Vec<Write>,
+    /// Compressed.
+    blocks: Vec<(Name, Vec<u8>)>,
+    /// The rows after those, which are one tenant's.
+    open: Block,
+    tenant: Option<Name>,
+    rows: usize,
+    /// Of `blocks`.
     size: usize,
     history_size: usize,
 }
 
 impl Batch {
     pub fn is_empty(&self) -> bool {
-        self.writes.is_empty()
+        self.rows == 0 && self.listings.is_empty()
     }
 
-    /// How many rows it writes, and how many bytes.
+    /// How many rows it writes, and about how many bytes they take on disk.
     pub fn size(&self) -> (usize, usize) {
-        (self.writes.len(), self.size)
+        (self.rows, self.size + self.open.size())
     }
 
     /// How many bytes it adds to the history.
@@ -33,163 +46,155 @@ impl Batch {
     }
 
     pub fn append(&mut self, mut later: Self) {
-        if self.is_empty() {
-            *self = later;
+        if later.is_empty() {
             return;
         }
-        self.writes.append(&mut later.writes);
+        self.close_block();
+        self.listings.append(&mut later.listings);
+        self.blocks.append(&mut later.blocks);
+        (self.open, self.tenant) = (later.open, later.tenant);
+        self.rows += later.rows;
         self.size += later.size;
         self.history_size += later.history_size;
     }
 
     /// The last step of deleting a tenant.
     pub fn forget_tenant(&mut self, tenant: &Name) {
-        self.delete(Table::Definitions, Keys(tenant).tenant());
+        self.listings.push(Write::delete(listing(tenant)));
     }
 
     pub fn add(&mut self, tenant: &Name, change: &Change) {
-        use Table::{Code, Definitions, Ledger, Logs, Runs, State};
-        let keys = Keys(tenant);
+        self.turn_to(tenant);
         match change {
-            Change::Tally(tally) => self.put(State, keys.only(TALLY), state::encode_tally(tally)),
-            Change::Tenant(tenant) => self.put(Definitions, keys.tenant(), record::to_json(tenant)),
+            Change::Tally(tally) => self.put([TALLY], state::encode_tally(tally)),
+            Change::Tenant(def) => self.listings.push(Write::put(listing(tenant), to_json(def))),
             Change::Token(hash, token) => {
-                self.set(keys.named(TOKEN, hash.to_string()), token.as_ref().map(record::to_json));
+                self.set(named(TOKEN, hash.to_string()), token.as_ref().map(to_json));
             }
             Change::Secret(name, secret) => {
-                self.set(
-                    keys.named(SECRET, name.as_str()),
-                    secret.as_deref().map(definition::encode_secret),
-                );
+                let record = secret.as_deref().map(definition::encode_secret);
+                self.set(named(SECRET, name.as_str()), record);
             }
             Change::KeyedFiring(key, keyed) => {
-                self.set(keys.named(KEYED_FIRING, &**key), keyed.as_ref().map(record::to_json));
+                self.set(named(KEYED_FIRING, &**key), keyed.as_ref().map(to_json));
             }
             Change::Audit(entry) => {
-                self.put(Ledger, keys.audit(entry.number), record::to_json(entry));
+                self.put(numbered(AUDIT, entry.number), to_json(entry));
                 if let Some(oldest) = entry.number.checked_sub(AuditEntry::MAX_KEPT) {
-                    self.delete(Ledger, keys.audit(oldest));
+                    self.delete(numbered(AUDIT, oldest));
                 }
             }
             Change::Usage(number, usage) => {
-                self.put(
-                    Ledger,
-                    keys.usage(usage.hour, *number),
-                    state::encode_usage(*number, usage),
-                );
+                self.put(keys::usage(usage.hour, *number), state::encode_usage(*number, usage));
             }
-            Change::Code(code) => {
-                self.put(Definitions, keys.named(CODE, code.hash.0), record::to_json(code))
-            }
-            Change::CodeChunk(hash, index, chunk) => {
-                self.put(Code, keys.chunk(*hash, *index), chunk.clone())
-            }
+            Change::Code(code) => self.put(named(CODE, code.hash.0), to_json(code)),
+            Change::CodeChunk(hash, index, bytes) => self.put(chunk(*hash, *index), bytes),
             Change::CodeRemoved(code) => {
-                self.delete(Definitions, keys.named(CODE, code.hash.0));
-                code.chunks().for_each(|index| self.delete(Code, keys.chunk(code.hash, index)));
+                self.delete(named(CODE, code.hash.0));
+                code.chunks().for_each(|index| self.delete(chunk(code.hash, index)));
             }
-            Change::ModuleRemoved(module) => self.delete(Definitions, keys.module(module)),
-            Change::Module(module) => {
-                self.put(Definitions, keys.module(module), definition::encode_module(module));
+            Change::Module(version) => {
+                self.put(module(version), definition::encode_module(version))
             }
-            Change::Context(context) => {
-                self.put(Definitions, keys.only(CONTEXT), record::to_json(context))
-            }
-            Change::PausedGroups(groups) => {
-                self.put(Definitions, keys.only(PAUSED_GROUPS), record::to_json(groups))
-            }
+            Change::ModuleRemoved(version) => self.delete(module(version)),
+            Change::Context(context) => self.put([CONTEXT], to_json(context)),
+            Change::PausedGroups(groups) => self.put([PAUSED_GROUPS], to_json(groups)),
             Change::Calendar(calendar) => {
-                self.put(
-                    Definitions,
-                    keys.calendar(&calendar.spec.name),
-                    definition::encode_calendar(calendar),
-                );
+                let key = named(CALENDAR, calendar.spec.name.as_str());
+                self.put(key, definition::encode_calendar(calendar));
             }
-            Change::CalendarRemoved(name) => self.delete(Definitions, keys.calendar(name)),
+            Change::CalendarRemoved(name) => self.delete(named(CALENDAR, name.as_str())),
             Change::Retired(key, retired) => {
-                self.set(keys.retired(key), retired.as_ref().map(record::to_json))
+                self.set(named(RETIRED, key.as_str()), retired.as_ref().map(to_json));
             }
-            Change::Job(job) => {
-                self.put(Definitions, keys.job(&job.key), definition::encode_job(job))
+            Change::Job(job) => self.put(named(JOB, job.key.as_str()), definition::encode_job(job)),
+            Change::JobState(key, job) => {
+                self.put(named(JOB_STATE, key.as_str()), state::encode_job(job));
             }
-            Change::JobState(key, job) => self.put(State, keys.job(key), state::encode_job(job)),
-            Change::JobData(key, data) => {
-                self.put(State, keys.job_data(key), record::to_json(data))
-            }
+            Change::JobData(key, data) => self.put(named(JOB_DATA, key.as_str()), to_json(data)),
             Change::JobRemoved(key) => {
-                self.delete(Definitions, keys.job(key));
-                self.delete(State, keys.job(key));
-                self.delete(State, keys.job_data(key));
+                for kind in [JOB, JOB_STATE, JOB_DATA] {
+                    self.delete(named(kind, key.as_str()));
+                }
             }
             Change::Trigger(trigger) => {
-                self.put(
-                    Definitions,
-                    keys.trigger(&trigger.key),
-                    definition::encode_trigger(trigger),
-                );
+                self.put(named(TRIGGER, trigger.key.as_str()), definition::encode_trigger(trigger));
             }
             Change::TriggerState { key, progress, paused } => {
-                self.put(State, keys.trigger(key), state::encode_trigger(progress, *paused));
+                let record = state::encode_trigger(progress, *paused);
+                self.put(named(TRIGGER_STATE, key.as_str()), record);
             }
             Change::TriggerRemoved(key) => {
-                self.delete(Definitions, keys.trigger(key));
-                self.delete(State, keys.trigger(key));
+                for kind in [TRIGGER, TRIGGER_STATE] {
+                    self.delete(named(kind, key.as_str()));
+                }
             }
             Change::Firing(firing) => {
-                self.put(State, keys.firing(firing.id), state::encode_firing(firing))
+                self.put(numbered(FIRING, firing.id.0), state::encode_firing(firing));
             }
-            Change::FiringEnded(id) => self.delete(State, keys.firing(*id)),
+            Change::FiringEnded(id) => self.delete(numbered(FIRING, id.0)),
             Change::Run(run) => {
                 let record = history::encode_run(run);
-                self.history_size += self.index(keys, run, record.len());
-                self.put(Runs, keys.run(run.id), record);
+                self.history_size += self.index(run, record.len(), false);
+                self.put(numbered(RUN, run.id.0), record);
+                if let RunState::Ended(outcome) = run.state
+                    && outcome != Outcome::Succeeded
+                {
+                    self.put(outcome_run(outcome, run.id), [0]);
+                }
             }
             Change::Log(run, lines) => {
                 let record = history::encode_log(lines);
-                self.index(keys, run, history::encode_run(run).len() + record.len());
+                self.index(run, history::encode_run(run).len() + record.len(), true);
                 self.history_size += record.len();
-                self.put(Logs, keys.run(run.id), record);
+                self.put(numbered(LOG, run.id.0), record);
             }
         }
     }
 
     /// Returns the size with the keys'.
-    fn index(&mut self, keys: Keys, run: &Run, size: usize) -> usize {
-        let key = keys.job_run(&run.job, run.id);
+    fn index(&mut self, run: &Run, size: usize, has_log: bool) -> usize {
+        let key = job_run(&run.job, run.id);
         let size = size + 2 * key.len();
-        self.put(Table::JobRuns, key, history::Summary::of(run, size).encode());
+        self.put(key, history::Summary::of(run, size, has_log).encode());
         size
     }
 
-    /// The last write to each row, in the order of the rows.
-    pub(crate) fn into_writes(self) -> Vec<Write> {
-        let mut writes = self.writes;
-        writes.sort_by(|a, b| (a.table, &a.key).cmp(&(b.table, &b.key)));
-        writes.dedup_by(|later, kept| {
-            let is_same_row = (later.table, &later.key) == (kept.table, &kept.key);
-            if is_same_row {
-                kept.value = later.value.take();
-            }
-            is_same_row
-        });
-        writes
+    /// The writes to the list of tenants, and the blocks for their journals.
+    pub(crate) fn finish(mut self) -> (Vec<Write>, Vec<(Name, Vec<u8>)>) {
+        self.close_block();
+        (self.listings, self.blocks)
     }
 
-    fn put(&mut self, table: Table, key: Vec<u8>, value: impl Into<Bytes>) {
-        let value = value.into();
-        self.size += value.len();
-        self.writes.push(Write { table, key, value: Some(value) });
-    }
-
-    /// Writes a row of `Definitions`, or deletes it.
-    fn set(&mut self, key: Vec<u8>, value: Option<Vec<u8>>) {
-        match value {
-            Some(value) => self.put(Table::Definitions, key, value),
-            None => self.delete(Table::Definitions, key),
+    /// The next rows are this tenant's.
+    pub(crate) fn turn_to(&mut self, tenant: &Name) {
+        if self.tenant.as_ref() != Some(tenant) {
+            self.close_block();
+            self.tenant = Some(tenant.clone());
         }
     }
 
-    pub(crate) fn delete(&mut self, table: Table, key: Vec<u8>) {
-        self.writes.push(Write { table, key, value: None });
+    pub(crate) fn delete(&mut self, key: impl AsRef<[u8]>) {
+        self.put(key, DELETED);
+    }
+
+    fn set(&mut self, key: Vec<u8>, value: Option<Vec<u8>>) {
+        self.put(key, value.as_deref().unwrap_or(DELETED));
+    }
+
+    fn put(&mut self, key: impl AsRef<[u8]>, value: impl AsRef<[u8]>) {
+        self.open.push(key.as_ref(), value.as_ref());
+        self.rows += 1;
+        if self.open.size() >= BLOCK_SIZE {
+            self.close_block();
+        }
+    }
+
+    fn close_block(&mut self) {
+        if let Some(tenant) = self.tenant.as_ref().filter(|_| self.open.size() > 0) {
+            let block = self.open.compress();
+            self.size += block.len();
+            self.blocks.push((tenant.clone(), block));
+        }
     }
 }

@@ -1,16 +1,17 @@
 //! Reading ended runs and their logs.
 
-use std::{ops::ControlFlow, time::Duration};
+use std::time::Duration;
 
 use tickcell_model::{
-    LogLine, Name, Run, RunId,
+    LogLine, Name, Outcome, Run, RunId, RunState,
     api::{Page, RunQuery, page_size},
 };
 
 use crate::{
-    Direction, Store, StoreError, Table,
-    keys::{Keys, id_in},
-    record::history::{decode_log, decode_run},
+    Store, StoreError,
+    keys::{self, JOB_RUN, LOG, RUN},
+    record::history::{Summary, decode_log, decode_run},
+    view::View,
 };
 
 /// Bounds the time that one page takes when few runs match.
@@ -21,47 +22,53 @@ const MAX_START_DELAY: Duration = Duration::from_secs(10 * 60);
 
 impl Store {
     pub fn run(&self, tenant: &Name, id: RunId) -> Result<Option<Run>, StoreError> {
-        let record = self.backend.get(Table::Runs, &Keys(tenant).run(id))?;
-        record.map(|record| decode_run(id, &record)).transpose()
+        run(&self.view(tenant)?, id)
     }
 
     pub fn log(&self, tenant: &Name, run: RunId) -> Result<Vec<LogLine>, StoreError> {
-        let record = self.backend.get(Table::Logs, &Keys(tenant).run(run))?;
-        record.map_or(Ok(Vec::new()), |record| decode_log(&record))
+        let row = self.view(tenant)?.get(keys::numbered(LOG, run.0))?;
+        row.map_or(Ok(Vec::new()), |row| decode_log(row.value()))
     }
 
     /// Newest first. A page may be short, even empty, and still have a next.
     pub fn runs(&self, tenant: &Name, query: &RunQuery) -> Result<Page<Run, RunId>, StoreError> {
-        let keys = Keys(tenant);
-        let ids = [RunId(0), query.cursor.unwrap_or(RunId(u64::MAX))];
-        let (table, [start, end]) = match &query.job {
-            Some(job) => (Table::JobRuns, ids.map(|id| keys.job_run(job, id))),
-            None => (Table::Runs, ids.map(|id| keys.run(id))),
-        };
+        let (view, outcome) = (self.view(tenant)?, query.state.and_then(RunState::outcome));
+        let [start, end] = [RunId(0), query.cursor.unwrap_or(RunId(u64::MAX))].map(|id| {
+            match (&query.job, outcome) {
+                (Some(job), _) => keys::job_run(job, id),
+                (None, None | Some(Outcome::Succeeded)) => keys::numbered(RUN, id.0),
+                (None, Some(outcome)) => keys::outcome_run(outcome, id),
+            }
+        });
         let too_early = query.since.map(|since| since - MAX_START_DELAY);
 
-        let mut page = Page { items: Vec::new(), next: None };
-        let (mut read, mut last_read) = (0, None);
-        self.backend.scan(table, &*start..&*end, Direction::Descending, &mut |key, value| {
+        let (mut page, mut last_read) = (Page { items: Vec::new(), next: None }, None);
+        for (read, row) in view.descending(start..end)?.enumerate() {
             if page.items.len() == page_size(query.limit) || read == MAX_RUNS_READ {
                 page.next = last_read;
-                return Ok(ControlFlow::Break(()));
+                break;
             }
-            let id = RunId(id_in(key));
-            (read, last_read) = (read + 1, Some(id));
-            let run = match table {
-                Table::Runs => Some(decode_run(id, value)?),
-                _ => self.run(tenant, id)?,
+            let row = row?;
+            let id = *last_read.insert(RunId(keys::number_in(row.key())));
+            let run = match row.key()[0] {
+                RUN => Some(decode_run(id, row.value())?),
+                JOB_RUN
+                    if outcome.is_some() && Summary::decode(row.value())?.outcome() != outcome =>
+                {
+                    None
+                }
+                _ => run(&view, id)?,
             };
             match run {
-                Some(run) if run.started_at.or(run.finished_at) < too_early => {
-                    return Ok(ControlFlow::Break(()));
-                }
+                Some(run) if run.started_at.or(run.finished_at) < too_early => break,
                 Some(run) if query.matches(&run) => page.items.push(run),
                 _ => {}
             }
-            Ok(ControlFlow::Continue(()))
-        })?;
+        }
         Ok(page)
     }
+}
+
+fn run(view: &View, id: RunId) -> Result<Option<Run>, StoreError> {
+    view.get(keys::numbered(RUN, id.0))?.map(|row| decode_run(id, row.value())).transpose()
 }

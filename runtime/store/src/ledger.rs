@@ -1,16 +1,15 @@
 //! Reading usage and the audit trail.
 
-use std::ops::ControlFlow;
-
 use tickcell_model::{
     AuditEntry, Name, Timestamp, Usage,
     api::{AuditQuery, Page, UsageQuery, page_size},
 };
 
 use crate::{
-    Direction, Store, StoreError, Table,
-    keys::Keys,
+    Store, StoreError,
+    keys::{self, AUDIT, USAGE},
     record::{from_json, state::decode_usage},
+    view::View,
 };
 
 impl Store {
@@ -23,43 +22,21 @@ impl Store {
         let first = Usage::nothing(query.since.unwrap_or(Timestamp::MIN)).hour;
         let first = first.max(query.cursor.map_or(first, Timestamp::just_after));
         let end = query.until.unwrap_or(Timestamp::MAX).max(first);
-        let [start, end] = [first, end].map(|hour| Keys(tenant).usage(hour, 0));
         let mut page: Page<Usage, _> = Page { items: Vec::new(), next: None };
-        self.backend.scan(
-            Table::Ledger,
-            &*start..&*end,
-            Direction::Ascending,
-            &mut |_, value| {
-                let ((_, usage), is_full) =
-                    (decode_usage(value)?, page.items.len() == page_size(query.limit));
-                match page.items.last_mut() {
-                    // The clock came to this hour more than once.
-                    Some(last) if last.hour == usage.hour => *last += usage,
-                    Some(last) if is_full => {
-                        page.next = Some(last.hour);
-                        return Ok(ControlFlow::Break(()));
-                    }
-                    _ => page.items.push(usage),
+        for row in self.view(tenant)?.ascending(keys::usage(first, 0)..keys::usage(end, 0))? {
+            let (_, usage) = decode_usage(row?.value())?;
+            let is_full = page.items.len() == page_size(query.limit);
+            match page.items.last_mut() {
+                // The clock came to this hour more than once.
+                Some(last) if last.hour == usage.hour => *last += usage,
+                Some(last) if is_full => {
+                    page.next = Some(last.hour);
+                    break;
                 }
-                Ok(ControlFlow::Continue(()))
-            },
-        )?;
+                _ => page.items.push(usage),
+            }
+        }
         Ok(page)
-    }
-
-    /// The row that was written last, which need not be that of the latest hour.
-    pub(crate) fn last_usage(&self, tenant: &Name) -> Result<Option<(u64, Usage)>, StoreError> {
-        let (keys, mut last) = (Keys(tenant), None::<(u64, Usage)>);
-        self.each(
-            Table::Ledger,
-            keys.usage(Timestamp::MIN, 0)..keys.usage(Timestamp::MAX, 0),
-            |_, value| {
-                let row = decode_usage(value)?;
-                last = last.filter(|last| last.0 > row.0).or(Some(row));
-                Ok(())
-            },
-        )?;
-        Ok(last)
     }
 
     /// Newest first.
@@ -69,21 +46,21 @@ impl Store {
         query: AuditQuery,
     ) -> Result<Page<AuditEntry, u64>, StoreError> {
         let [start, end] =
-            [0, query.cursor.unwrap_or(u64::MAX)].map(|number| Keys(tenant).audit(number));
+            [0, query.cursor.unwrap_or(u64::MAX)].map(|number| keys::numbered(AUDIT, number));
         let mut page: Page<AuditEntry, _> = Page { items: Vec::new(), next: None };
-        self.backend.scan(
-            Table::Ledger,
-            &*start..&*end,
-            Direction::Descending,
-            &mut |_, value| {
-                if page.items.len() == page_size(query.limit) {
-                    page.next = page.items.last().map(|entry| entry.number);
-                    return Ok(ControlFlow::Break(()));
-                }
-                page.items.push(from_json(value)?);
-                Ok(ControlFlow::Continue(()))
-            },
-        )?;
+        for row in self.view(tenant)?.descending(start..end)? {
+            if page.items.len() == page_size(query.limit) {
+                page.next = page.items.last().map(|entry| entry.number);
+                break;
+            }
+            page.items.push(from_json(row?.value())?);
+        }
         Ok(page)
     }
+}
+
+/// The row that was written last, which need not be that of the latest hour.
+pub(crate) fn last_usage(view: &View) -> Result<Option<(u64, Usage)>, StoreError> {
+    let rows = view.ascending(keys::all(USAGE))?.map(|row| decode_usage(row?.value()));
+    itertools::process_results(rows, |rows| rows.max_by_key(|(number, _)| *number))
 }

@@ -11,22 +11,19 @@ use redb::{
     backends::InMemoryBackend,
 };
 
-use crate::{Backend, Direction, StoreError, Table, Visit, Write};
+use crate::{Backend, Entries, Snapshot, StoreError, Table, Write};
 
-const DATABASE_FILE: &str = "tickcell.redb";
 const LOCK_FILE: &str = "tickcell.lock";
-/// The engine holds what is hot, so this only has to cover the pages that commits rewrite.
-const CACHE_BYTES: usize = 64 << 20;
+/// For each table. The engine holds what is hot, and the system caches the files.
+const CACHE_BYTES: usize = 8 << 20;
+const ENTRIES: TableDefinition<&[u8], &[u8]> = TableDefinition::new("entries");
 
-type Rows = ReadOnlyTable<&'static [u8], &'static [u8]>;
-
-/// redb, in a file or in memory.
+/// redb, in files or in memory. Each table is a database, because one has a single writer.
 pub struct Redb {
     /// `None` while it is closed.
-    database: RwLock<Option<Database>>,
-    path: Option<PathBuf>,
-    /// redb's own lock would lapse while the file is reopened.
-    lock: Mutex<Option<File>>,
+    databases: [RwLock<Option<Database>>; 2],
+    /// With a lock on it, since redb's own would lapse while a file is reopened.
+    folder: Mutex<Option<(PathBuf, File)>>,
 }
 
 impl Redb {
@@ -42,119 +39,101 @@ impl Redb {
             TryLockError::WouldBlock => StoreError::InUse(folder.into()),
             TryLockError::Error(error) => in_folder(error),
         })?;
-        let path = folder.join(DATABASE_FILE);
-        let database = Builder::new().set_cache_size(CACHE_BYTES).create(&path);
-        let database = database.map_err(|error| failed(format!("{}: {error}", path.display())))?;
+        let databases = Table::ALL.map(|table| open_file(folder, table));
         // A new file only survives a power cut once the folders that lead to it are synced.
         #[cfg(unix)]
         for folder in [folder, &folder.join("..")] {
             File::open(folder).and_then(|folder| folder.sync_all()).ok();
         }
-        Self::with_tables(database, Some(path), Some(lock))
+        Self::new(databases, Some((folder.into(), lock)))
     }
 
     pub fn in_memory() -> Result<Self, StoreError> {
-        let database = Builder::new().set_cache_size(0).create_with_backend(InMemoryBackend::new());
-        Self::with_tables(database.map_err(failed)?, None, None)
+        let create = |_| {
+            let mut builder = Builder::new();
+            builder.set_cache_size(0).create_with_backend(InMemoryBackend::new()).map_err(failed)
+        };
+        Self::new(Table::ALL.map(create), None)
     }
 
-    fn with_tables(
-        database: Database,
-        path: Option<PathBuf>,
-        lock: Option<File>,
+    fn new(
+        [journal, pages]: [Result<Database, StoreError>; 2],
+        folder: Option<(PathBuf, File)>,
     ) -> Result<Self, StoreError> {
-        let redb = Self { database: RwLock::new(Some(database)), path, lock: Mutex::new(lock) };
-        redb.write(|transaction| {
-            Table::ALL.into_iter().try_for_each(|table| {
-                transaction.open_table(definition(table)).map(drop).map_err(Into::into)
-            })
-        })?;
+        let databases = [journal?, pages?].map(|database| RwLock::new(Some(database)));
+        let redb = Self { databases, folder: Mutex::new(folder) };
+        for table in Table::ALL {
+            // The first commit makes redb's table.
+            redb.snapshot(table).map(drop).or_else(|_| redb.commit(table, &[]))?;
+        }
         Ok(redb)
     }
 
     fn using<T>(
         &self,
+        table: Table,
         work: impl FnOnce(&Database) -> Result<T, redb::Error>,
     ) -> Result<T, StoreError> {
-        work(self.database.read().as_ref().ok_or_else(|| failed("it is closed"))?).map_err(failed)
-    }
-
-    fn write(
-        &self,
-        work: impl FnOnce(&redb::WriteTransaction) -> Result<(), redb::Error>,
-    ) -> Result<(), StoreError> {
-        self.using(|database| {
-            let mut transaction = database.begin_write()?;
-            // Otherwise opening after a crash reads the whole file.
-            transaction.set_quick_repair(true);
-            work(&transaction)?;
-            Ok(transaction.commit()?)
-        })
-    }
-
-    fn rows(&self, table: Table) -> Result<Rows, StoreError> {
-        self.using(|database| Ok(database.begin_read()?.open_table(definition(table))?))
+        let result = self.databases[table as usize].read().as_ref().map(work);
+        result.ok_or(StoreError::Closed)?.map_err(failed)
     }
 }
 
 impl Backend for Redb {
-    fn commit(&self, writes: &[Write]) -> Result<(), StoreError> {
-        self.write(|transaction| {
-            for writes in writes.chunk_by(|a, b| a.table == b.table) {
-                let mut table = transaction.open_table(definition(writes[0].table))?;
-                for Write { key, value, .. } in writes {
-                    match value {
-                        Some(value) => table.insert(&**key, &**value)?,
-                        None => table.remove(&**key)?,
-                    };
-                }
+    fn commit(&self, table: Table, writes: &[Write]) -> Result<(), StoreError> {
+        self.using(table, |database| {
+            let mut transaction = database.begin_write()?;
+            // For a second sync, this spares reading the whole file after a crash.
+            transaction.set_quick_repair(table == Table::Pages);
+            let mut entries = transaction.open_table(ENTRIES)?;
+            for Write { key, value } in writes {
+                match value {
+                    Some(value) => entries.insert(&**key, &**value)?,
+                    None => entries.remove(&**key)?,
+                };
             }
-            Ok(())
+            drop(entries);
+            Ok(transaction.commit()?)
         })
     }
 
-    fn get(&self, table: Table, key: &[u8]) -> Result<Option<Vec<u8>>, StoreError> {
-        Ok(self.rows(table)?.get(key).map_err(failed)?.map(|value| value.value().to_vec()))
+    fn snapshot(&self, table: Table) -> Result<Box<dyn Snapshot>, StoreError> {
+        let entries =
+            self.using(table, |database| Ok(database.begin_read()?.open_table(ENTRIES)?));
+        Ok(Box::new(entries?))
     }
 
-    fn scan(
-        &self,
-        table: Table,
-        keys: Range<&[u8]>,
-        direction: Direction,
-        visit: &mut Visit,
-    ) -> Result<(), StoreError> {
-        let table = self.rows(table)?;
-        let mut rows = table.range(keys).map_err(failed)?;
-        while let Some(row) = match direction {
-            Direction::Ascending => rows.next(),
-            Direction::Descending => rows.next_back(),
-        } {
-            let (key, value) = row.map_err(failed)?;
-            if visit(key.value(), value.value())?.is_break() {
-                break;
-            }
-        }
-        Ok(())
-    }
-
-    fn reopen(&self) -> Result<(), StoreError> {
-        let Some(path) = &self.path else { return Ok(()) };
-        let mut database = self.database.write();
+    fn reopen(&self, table: Table) -> Result<(), StoreError> {
+        let Some((folder, _)) = &*self.folder.lock() else { return self.snapshot(table).map(drop) };
+        let mut database = self.databases[table as usize].write();
         *database = None;
+        let path = folder.join(table.file_name());
         *database = Some(Builder::new().set_cache_size(CACHE_BYTES).open(path).map_err(failed)?);
         Ok(())
     }
 
     fn close(&self) -> Result<(), StoreError> {
-        let closed = self.database.write().take().map_or(Ok(()), Database::close);
-        *self.lock.lock() = None;
-        closed.map_err(failed)
+        let _lock = self.folder.lock().take();
+        let close = |database: &RwLock<Option<Database>>| {
+            database.write().take().map_or(Ok(()), Database::close)
+        };
+        self.databases.iter().map(close).fold(Ok(()), Result::and).map_err(failed)
     }
 }
 
-fn definition(table: Table) -> TableDefinition<'static, &'static [u8], &'static [u8]> {
-    TableDefinition::new(table.name())
+impl Snapshot for ReadOnlyTable<&'static [u8], &'static [u8]> {
+    fn range(&self, keys: Range<&[u8]>) -> Result<Entries<'_>, StoreError> {
+        Ok(Box::new(ReadableTable::range(self, keys).map_err(failed)?.map(|entry| {
+            let (key, value) = entry.map_err(failed)?;
+            Ok((key.value().to_vec(), value.value().to_vec()))
+        })))
+    }
+}
+
+fn open_file(folder: &Path, table: Table) -> Result<Database, StoreError> {
+    let path = folder.join(table.file_name());
+    let database = Builder::new().set_cache_size(CACHE_BYTES).create(&path);
+    database.map_err(|error| failed(format!("{}: {error}", path.display())))
 }
 
 fn failed(error: impl Display) -> StoreError {

@@ -3,18 +3,20 @@
 //! History is shared out fairly. A job's failures are one pile, and its other runs are another.
 //! Past the quota, the highest piles lose their oldest runs until all fit under one level.
 
-use std::{ops::ControlFlow, time::Duration};
+use std::time::Duration;
 
-use tickcell_model::{Name, Quotas, RunId, Timestamp};
+use tickcell_model::{Name, Outcome, Quotas, RunId, Timestamp};
 
 use crate::{
-    Batch, Direction, Store, StoreError, Table,
-    keys::{JOB, Keys, id_in},
+    Batch, Store, StoreError,
+    block::Row,
+    keys::{self, JOB, JOB_RUN, LOG, RUN},
     record::history::Summary,
+    view::View,
 };
 
 /// So that a commit with a batch in it is not much slower than one without.
-const ROWS_PER_BATCH: usize = 1500;
+const ROWS_PER_BATCH: usize = 4000;
 /// However old they are, a job keeps this many of each pile, as far as the quota has room.
 const NEWEST_KEPT: usize = 10;
 /// One pass takes no more than this off the old end, so a clock that is wrongly far ahead costs
@@ -25,8 +27,8 @@ const MOST_AGED_AT_ONCE: Duration = Duration::from_secs(6 * 3600);
 pub type Commit<'a> = dyn FnMut(Batch) -> bool + 'a;
 
 /// A run, and its place in its pile, which counts from the newest.
-struct Piled<'a> {
-    index_key: &'a [u8],
+struct Piled {
+    index: Row,
     summary: Summary,
     /// The bytes of this and the newer ones.
     height: u64,
@@ -42,23 +44,24 @@ impl Store {
         now: Option<Timestamp>,
         commit: &mut Commit,
     ) -> Result<u64, StoreError> {
+        let view = self.view(tenant)?;
         let too_old = now.map_or(Timestamp::MIN, |now| now - quotas.history_age.duration());
         let mut gone_job = None::<(Vec<u8>, bool)>;
         let mut may_age = |run: &Piled, before: Timestamp| -> Result<bool, StoreError> {
             if run.summary.finished_at() >= before || run.rank >= NEWEST_KEPT {
                 return Ok(run.summary.finished_at() < before);
             }
-            let job = job_in(tenant, run.index_key);
+            let job = keys::job_in(run.index.key());
             if gone_job.as_ref().is_none_or(|(known, _)| known != job) {
-                let stored = self.backend.get(Table::Definitions, &Keys(tenant).named(JOB, job))?;
-                gone_job = Some((job.into(), stored.is_none()));
+                gone_job = Some((job.into(), view.get(keys::named(JOB, job))?.is_none()));
             }
             Ok(gone_job.as_ref().is_some_and(|(_, is_gone)| *is_gone))
         };
 
         let (mut piles, mut open, mut oldest) = (Vec::new(), [0; 2], too_old);
-        self.piles(tenant, &mut |run| {
-            let pile = &mut open[usize::from(run.summary.is_failure)];
+        for run in piled(&view)? {
+            let run = run?;
+            let pile = &mut open[usize::from(run.summary.is_failure())];
             if run.rank == 0 {
                 *pile = piles.len();
                 piles.push(0);
@@ -67,8 +70,7 @@ impl Store {
             if may_age(&run, oldest)? {
                 oldest = run.summary.finished_at();
             }
-            Ok(ControlFlow::Continue(()))
-        })?;
+        }
         let (mut left, limit) = (piles.iter().sum(), quotas.history.0);
         if left <= limit && oldest == too_old {
             return Ok(left);
@@ -87,78 +89,50 @@ impl Store {
             !fits
         };
 
-        let (keys, mut batch) = (Keys(tenant), Batch::default());
-        self.piles(tenant, &mut |run| {
+        let mut batch = Batch::default();
+        for run in piled(&view)? {
+            let run = run?;
             if is_too_high(&run) || may_age(&run, before)? {
-                let key = keys.run(RunId(id_in(run.index_key)));
-                batch.delete(Table::JobRuns, run.index_key.into());
-                batch.delete(Table::Logs, key.clone());
-                batch.delete(Table::Runs, key);
+                batch.turn_to(tenant);
+                run.delete(&mut batch);
                 left = left.saturating_sub(run.summary.size);
             }
-            Ok(hand_out(&mut batch, commit))
-        })?;
+            if batch.size().0 >= ROWS_PER_BATCH && !commit(std::mem::take(&mut batch)) {
+                return Ok(left);
+            }
+        }
         commit(batch);
         Ok(left)
     }
+}
 
-    /// Deletes all of a tenant's rows, but the one that lists it. Returns whether it got through.
-    pub fn purge(&self, tenant: &Name, commit: &mut Commit) -> Result<bool, StoreError> {
-        let (all, mut batch, mut flow) =
-            (Keys(tenant).all(), Batch::default(), ControlFlow::Continue(()));
-        for table in Table::ALL {
-            self.backend.scan(
-                table,
-                &*all.start..&*all.end,
-                Direction::Ascending,
-                &mut |key, _| {
-                    batch.delete(table, key.into());
-                    flow = hand_out(&mut batch, commit);
-                    Ok(flow)
-                },
-            )?;
-            if flow.is_break() {
-                return Ok(false);
-            }
+impl Piled {
+    fn delete(&self, batch: &mut Batch) {
+        let id = keys::number_in(self.index.key());
+        batch.delete(self.index.key());
+        batch.delete(keys::numbered(RUN, id));
+        if self.summary.has_log {
+            batch.delete(keys::numbered(LOG, id));
         }
-        Ok(commit(batch))
-    }
-
-    fn piles(
-        &self,
-        tenant: &Name,
-        visit: &mut dyn FnMut(Piled) -> Result<ControlFlow<()>, StoreError>,
-    ) -> Result<(), StoreError> {
-        let (all, mut job, mut piles) = (Keys(tenant).all(), Vec::new(), [(0, 0); 2]);
-        self.backend.scan(
-            Table::JobRuns,
-            &*all.start..&*all.end,
-            Direction::Descending,
-            &mut |key, value| {
-                if job != job_in(tenant, key) {
-                    (job, piles) = (job_in(tenant, key).into(), [(0, 0); 2]);
-                }
-                let summary = Summary::decode(value)?;
-                let (height, count) = &mut piles[usize::from(summary.is_failure)];
-                (*height, *count) = (*height + summary.size, *count + 1);
-                visit(Piled { index_key: key, summary, height: *height, rank: *count - 1 })
-            },
-        )
+        if let Some(outcome) = self.summary.outcome().filter(|it| *it != Outcome::Succeeded) {
+            batch.delete(keys::outcome_run(outcome, RunId(id)));
+        }
     }
 }
 
-/// The job's key, which is between the tenant's name and the run's id.
-fn job_in<'a>(tenant: &Name, index_key: &'a [u8]) -> &'a [u8] {
-    let end = index_key.len().saturating_sub(1 + size_of::<u64>());
-    index_key.get(tenant.as_str().len() + 1..end).unwrap_or_default()
-}
-
-fn hand_out(batch: &mut Batch, commit: &mut Commit) -> ControlFlow<()> {
-    if batch.size().0 < ROWS_PER_BATCH || commit(std::mem::take(batch)) {
-        ControlFlow::Continue(())
-    } else {
-        ControlFlow::Break(())
-    }
+/// Every run, by job, and newest first.
+fn piled(view: &View) -> Result<impl Iterator<Item = Result<Piled, StoreError>>, StoreError> {
+    let (mut job, mut piles) = (Vec::new(), [(0, 0); 2]);
+    Ok(view.descending(keys::all(JOB_RUN))?.map(move |index| {
+        let index = index?;
+        if job != keys::job_in(index.key()) {
+            (job, piles) = (keys::job_in(index.key()).into(), [(0, 0); 2]);
+        }
+        let summary = Summary::decode(index.value())?;
+        let (height, count) = &mut piles[usize::from(summary.is_failure())];
+        (*height, *count) = (*height + summary.size, *count + 1);
+        Ok(Piled { index, summary, height: *height, rank: *count - 1 })
+    }))
 }
 
 /// The greatest height to which the piles can be cut, and then fit into `room`.

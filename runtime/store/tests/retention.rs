@@ -16,7 +16,7 @@ fn hour(number: u64) -> Timestamp {
 fn add(store: &Store, job: &str, outcome: Outcome, ids: Range<u64>, log_bytes: usize) {
     let (key, mut batch): (Key, _) = (job.parse().unwrap(), Batch::default());
     let spec = serde_json::from_value(serde_json::json!({"name": job, "module": "m"})).unwrap();
-    batch.add(&TENANT, &Change::Job(Arc::new(Job { key: key.clone(), source: "s".into(), spec })));
+    batch.add(&TENANT, &Change::Job(Job::new(&"s".into(), spec, &mut Default::default())));
     for id in ids {
         let module = ModuleVersion { name: TENANT, version: 1, hash: CodeHash::of(b"") };
         let firing = Firing::manual(FiringId(id), key.clone(), module, hour(id));

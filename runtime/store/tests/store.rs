@@ -81,18 +81,23 @@ fn tenant_state() -> Vec<Change> {
     let source = Source::from("jobs.toml");
     vec![
         Change::Module(firing("a").module),
-        Change::Job(Arc::new(Job { key: key.clone(), source: source.clone(), spec: spec.clone() })),
-        Change::Trigger(Arc::new(Trigger {
-            key: trigger.clone(),
-            job: key.clone(),
-            source,
-            spec: trigger_spec,
-            schedule,
-        })),
         Change::Calendar(Arc::new(CalendarDef::new(
             "s".into(),
             file.declarations.calendars[0].clone(),
         ))),
+        Change::Job(Job::new(&source, spec.clone(), &mut Default::default())),
+        Change::JobState(key.clone(), JobState { paused: Some(time(4)), runs }),
+        Change::JobData(key.clone(), spec.data.clone()),
+        Change::Trigger(Trigger::new(
+            trigger.clone(),
+            key.clone(),
+            &source,
+            trigger_spec,
+            &mut Default::default(),
+        )),
+        Change::TriggerState { key: trigger, progress, paused: Some(time(4)) },
+        Change::Firing(Arc::new(firing("a"))),
+        Change::Tally(Tally { last_run: RunId(9), last_firing: FiringId(7), last_audit: 3, runs }),
         Change::Retired(
             key.clone(),
             Some(Retired { source: "s".into(), triggers: [(key.clone(), "at".into())].into() }),
@@ -102,11 +107,6 @@ fn tenant_state() -> Vec<Change> {
             jobs: ["*".into()].into(),
             triggers: ["etl".into()].into(),
         }),
-        Change::JobState(key.clone(), JobState { paused: Some(time(4)), runs }),
-        Change::JobData(key, spec.data),
-        Change::TriggerState { key: trigger, progress, paused: Some(time(4)) },
-        Change::Firing(Arc::new(firing("a"))),
-        Change::Tally(Tally { last_run: RunId(9), last_firing: FiringId(7), last_audit: 3, runs }),
     ]
 }
 
@@ -129,6 +129,33 @@ fn state_reads_back_whole_after_reopening() {
     let store = Store::open(folder.path()).unwrap();
     store.reopen().unwrap();
     assert_eq!(load(&store, "acme"), tenant_state());
+    store.fold().unwrap();
+    assert_eq!(load(&store, "acme"), tenant_state());
+}
+
+#[test]
+fn triggers_that_share_a_template_each_read_back_as_they_were_written() {
+    let (store, mut templates) = (Store::in_memory().unwrap(), Templates::default());
+    let specs = [
+        json!({"name": "a", "cron": "0 0 1 * * ?", "data": {"n": 1}}),
+        json!({"name": "b", "cron": "0 0 2 * * ?"}),
+        json!({"name": "c", "cron": "0 0 2 * * ?", "start": "2030-01-01"}),
+        json!({"name": "d", "at": "2030-01-01T00:00:00.000001Z"}),
+        json!({"name": "e", "at": "2030-01-01 10:00", "zone": "Asia/Tokyo"}),
+        json!({"name": "f", "group": "DEFAULT", "every": "1h", "start": "2030-01-01"}),
+        json!({"name": "g", "after": "other"}),
+    ];
+    let specs = specs.map(|spec| serde_json::from_value::<TriggerSpec>(spec).unwrap());
+    let changes = specs.clone().map(|spec| {
+        let key = Key::new(&Name::DEFAULT_GROUP, spec.name.as_ref().unwrap());
+        Change::Trigger(Trigger::new(key, "j".parse().unwrap(), &"s".into(), spec, &mut templates))
+    });
+    commit(&store, "acme", &changes);
+    let trigger = |change| if let Change::Trigger(it) = change { it } else { panic!() };
+    let loaded: Vec<_> = load(&store, "acme").into_iter().map(trigger).collect();
+    assert_eq!(Vec::from_iter(loaded.iter().map(Trigger::spec)), specs);
+    assert!(loaded.iter().all(|it| it.schedule() == it.spec().schedule().unwrap()));
+    assert!(Arc::ptr_eq(&loaded[0].template, &loaded[1].template));
 }
 
 #[test]
@@ -147,7 +174,7 @@ fn the_last_change_in_a_batch_wins_and_removal_leaves_nothing() {
     commit(&store, "acme", &[&*tenant_state(), &removals].concat());
     assert!(matches!(
         load(&store, "acme")[..],
-        [Change::Module(_), Change::Context(_), Change::PausedGroups(_), Change::Tally(_)]
+        [Change::Module(_), Change::Tally(_), Change::Context(_), Change::PausedGroups(_)]
     ));
 }
 
@@ -313,8 +340,23 @@ fn a_folder_serves_one_store_at_a_time() {
 #[test]
 fn a_newer_format_is_refused() {
     let redb = Redb::in_memory().unwrap();
-    let version =
-        Write { table: Table::Definitions, key: b"\0format".into(), value: Some("2".into()) };
-    redb.commit(&[version]).unwrap();
+    redb.commit(Table::Journal, &[Write::put(b"\0format".into(), "2".into())]).unwrap();
     assert!(matches!(Store::new(redb), Err(StoreError::NewerFormat(2))));
+}
+
+#[test]
+fn a_folder_that_has_lost_one_of_its_files_is_refused() {
+    for table in Table::ALL {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(folder.path()).unwrap();
+        commit(&store, "acme", &tenant_state());
+        store.fold().unwrap();
+        commit(&store, "acme", &tenant_state());
+        drop(store);
+        std::fs::remove_file(folder.path().join(table.file_name())).unwrap();
+        for _ in 0..2 {
+            let error = Store::open(folder.path()).err().unwrap().to_string();
+            assert!(error.contains(table.file_name()), "{error}");
+        }
+    }
 }

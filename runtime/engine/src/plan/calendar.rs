@@ -28,7 +28,10 @@ impl Planner<'_> {
             return;
         }
         let affected = self.staying_triggers().filter_map(|entry| {
-            Some((self.changed_link(entry.trigger.spec.calendar.as_ref()?)?.clone(), entry.clone()))
+            Some((
+                self.changed_link(entry.trigger.settings.calendar.as_ref()?)?.clone(),
+                entry.clone(),
+            ))
         });
         for (cause, mut entry) in affected.collect::<Vec<_>>() {
             let trigger = entry.trigger.clone();

@@ -6,9 +6,9 @@ use crate::entry::JobEntry;
 /// has changed are touched, and a key that is no longer declared stays if runs have changed it.
 pub(super) fn merged(old: Option<&JobEntry>, new: &Job) -> Result<Option<JobDataMap>, DataError> {
     let Some(JobEntry { job: old, data: live, .. }) = old else {
-        return Ok(Some(new.spec.data.clone()).filter(|data| !data.is_empty()));
+        return Ok(Some(new.data.clone()).filter(|data| !data.is_empty()));
     };
-    let (was, is) = (&old.spec.data, &new.spec.data);
+    let (was, is) = (&old.data, &new.data);
     if was == is {
         return Ok(None);
     }
@@ -23,5 +23,5 @@ pub(super) fn merged(old: Option<&JobEntry>, new: &Job) -> Result<Option<JobData
         is_same_source && is.get(key).is_none() && live.get(key) == Some(value)
     });
     let edits = changed.chain(dropped.map(|(key, _)| (key, &Value::Null)));
-    live.with(edits.map(|(key, value)| (key.clone(), value.clone()))).map(Some)
+    live.with(edits.map(|(key, value)| (key, value.clone()))).map(Some)
 }

@@ -60,7 +60,7 @@ impl Planner<'_> {
                 .sum()
         };
         let deleted = self.plan.deleted_jobs.iter().flat_map(|job| {
-            let rest = state.job_triggers.of(job).filter(|it| !self.outgoing_triggers.contains(it));
+            let rest = state.trigger_keys_of(job).filter(|it| !self.outgoing_triggers.contains(it));
             rest.cloned().map(Change::TriggerRemoved).chain([Change::JobRemoved(job.clone())])
         });
         let growth = self.plan.changes.iter().map(|change| state.growth(change));

@@ -8,14 +8,11 @@ mod prune;
 mod succession;
 mod trigger;
 
-use std::{
-    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
-    sync::Arc,
-};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use tickcell_model::{
-    Calendars, Change, DeclaredJob, DeclaredTrigger, FieldPath, Job, JobState, Key, Name, Problems,
-    Skipped, Source, Timestamp, Trigger,
+    Calendars, Change, DeclaredJob, DeclaredTrigger, FieldPath, Job, JobSpec, JobState, Key, Name,
+    Problems, Skipped, Source, Templates, Timestamp, Trigger, TriggerSpec,
     api::{Action, Applied, AppliedChange, ApplyOptions, IfExists, Kind},
 };
 
@@ -28,7 +25,7 @@ use crate::{
 #[derive(Default)]
 pub(crate) struct Plan {
     /// Times that were due, and that the changes would otherwise drop in silence.
-    pub(crate) skips: Vec<(Arc<Trigger>, Skipped, &'static str)>,
+    pub(crate) skips: Vec<(Trigger, Skipped, &'static str)>,
     pub(crate) changes: Vec<Change>,
     pub(crate) deleted_jobs: BTreeSet<Key>,
     pub(crate) jobs_that_lost_triggers: BTreeSet<Key>,
@@ -37,6 +34,7 @@ pub(crate) struct Plan {
 
 struct Planner<'a> {
     state: &'a State,
+    templates: &'a mut (Templates<JobSpec>, Templates<TriggerSpec>),
     source: &'a Source,
     options: &'a ApplyOptions,
     now: Timestamp,
@@ -56,12 +54,14 @@ struct Planner<'a> {
 impl Plan {
     pub(crate) fn new(
         state: &State,
+        templates: &mut (Templates<JobSpec>, Templates<TriggerSpec>),
         submission: Submission,
         now: Timestamp,
     ) -> Result<Self, Problems> {
         let Submission { source, mut declarations, files, options } = submission;
         let mut planner = Planner {
             state,
+            templates,
             source: &source,
             options: &options,
             now,
@@ -186,13 +186,14 @@ impl Planner<'_> {
         self.check_grants(spec, path);
 
         let old = self.state.jobs.get(key);
-        let stored = Stored::compare(old.map(|old| (&old.job.source, &old.job.spec)), spec);
+        let stored =
+            Stored::compare(old.map(|old| (&old.job.source, old.job.spec())), spec.clone());
         if self.writes(Kind::Job, key.as_str(), stored, || path.clone()) {
-            let job = Job { key: key.clone(), source: self.source.clone(), spec: spec.clone() };
+            let job = Job::new(self.source, spec.clone(), &mut self.templates.0);
             let data = data::merged(old, &job);
             let changes = &mut self.plan.changes;
             changes.extend(self.state.retired.get(key).map(|_| Change::Retired(key.clone(), None)));
-            changes.push(Change::Job(Arc::new(job)));
+            changes.push(Change::Job(job));
             if old.is_none() && holds(&self.state.paused_groups.jobs, key.group()) {
                 changes.push(Change::JobState(
                     key.clone(),

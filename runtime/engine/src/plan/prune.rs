@@ -20,11 +20,12 @@ impl Planner<'_> {
         if !self.options.prune && only.is_none() {
             return;
         }
-        for (key, entry) in &state.jobs {
+        for entry in state.jobs.values() {
+            let key = &entry.job.key;
             if self.declared_jobs.contains(key) || !self.prunes(&entry.job.source, key, only) {
                 continue;
             }
-            if entry.data != entry.job.spec.data && !self.options.force {
+            if entry.data != entry.job.data && !self.options.force {
                 let message = format!(
                     "pruning {key} would delete data that its runs have stored; force it, or declare it again"
                 );
@@ -40,7 +41,8 @@ impl Planner<'_> {
         if !self.options.prune && only.is_none() {
             return;
         }
-        for (key, entry) in &state.triggers {
+        for entry in state.triggers.values() {
+            let key = &entry.trigger.key;
             if !self.declared_triggers.contains(key)
                 && self.prunes(&entry.trigger.source, key, only)
             {
@@ -62,10 +64,10 @@ impl Planner<'_> {
         self.calendars.retain(|name, _| !undeclared.contains(&name));
         for name in undeclared {
             let written = self.plan.changes.iter().filter_map(|change| match change {
-                Change::Trigger(trigger) => Some(&**trigger),
+                Change::Trigger(trigger) => Some(trigger),
                 _ => None,
             });
-            let triggers = self.staying_triggers().map(|entry| &*entry.trigger).chain(written);
+            let triggers = self.staying_triggers().map(|entry| &entry.trigger).chain(written);
             if let Err(message) = check_unused(name, &self.calendars, triggers) {
                 self.problems.add(FieldPath::default(), message);
             }

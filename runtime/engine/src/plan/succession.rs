@@ -22,7 +22,7 @@ impl<'a> Planner<'a> {
             return found;
         }
         let is_kept = |(new, old): (&&DeclaredTrigger, &Option<&TriggerEntry>)| {
-            old.filter(|old| old.trigger.schedule == new.schedule).map(|_| new.key.clone())
+            old.filter(|old| old.trigger.schedule() == new.schedule).map(|_| new.key.clone())
         };
         let kept: HashSet<Key> = declared.iter().zip(&found).filter_map(is_kept).collect();
         let ours = self.state.triggers_of(job).filter(|old| old.trigger.source == *self.source);
@@ -32,7 +32,11 @@ impl<'a> Planner<'a> {
                 self.delete_trigger(&old.trigger);
             }
             unnamed.extend(
-                old.trigger.spec.name.is_none().then(|| (old.trigger.spec.schedule_text(), old)),
+                old.trigger
+                    .settings
+                    .name
+                    .is_none()
+                    .then(|| (old.trigger.spec().schedule_text(), old)),
             );
         }
         if unnamed.is_empty() {

@@ -1,5 +1,3 @@
-use std::sync::Arc;
-
 use tickcell_model::{
     Change, Declarations, DeclaredTrigger, Progress, Schedule, Skipped, Stretch, Timestamp,
     Trigger,
@@ -17,17 +15,19 @@ impl Planner<'_> {
         old: Option<&TriggerEntry>,
         has_finished: bool,
     ) {
-        let DeclaredTrigger { key, job, spec, schedule, .. } = new;
-        let stored = self.state.triggers.get(key).map(|entry| &*entry.trigger);
-        if let Some(Trigger { job: owner, source, .. }) =
+        let DeclaredTrigger { key, job, spec, .. } = new;
+        let stored = self.state.triggers.get(key).map(|entry| &entry.trigger);
+        if let Some(Trigger { job: owner, template, .. }) =
             stored.filter(|t| t.job != *job && t.source != *self.source)
         {
+            let source = &template.source;
             let message = format!(
                 "the trigger {key} belongs to the job {owner}, from {source}; choose another name"
             );
             return self.problems.add(new.path().join("name"), message);
         }
-        let stored = Stored::compare(stored.map(|t| (&t.source, (&t.job, &t.spec))), (job, spec));
+        let stored =
+            Stored::compare(stored.map(|t| (&t.source, (&t.job, t.spec()))), (job, spec.clone()));
         if self.problems.is_full()
             || !self.writes(Kind::Trigger, key.as_str(), stored, || new.path())
         {
@@ -40,9 +40,8 @@ impl Planner<'_> {
             Ok(whole) => whole,
             Err(problem) => return self.problems.add(problem.path, problem.message),
         };
-        let (key, job, source) = (key.clone(), job.clone(), self.source.clone());
-        let trigger =
-            Arc::new(Trigger { key, job, source, spec: spec.clone(), schedule: schedule.clone() });
+        let templates = &mut self.templates.1;
+        let trigger = Trigger::new(key.clone(), job.clone(), self.source, spec.clone(), templates);
         let (mut progress, paused) = match old {
             Some(old) => self.carry_over(old, &trigger, &whole),
             None => {
@@ -79,8 +78,8 @@ impl Planner<'_> {
         if declarations.all_triggers().any(|trigger| trigger.spec.after.is_some()) {
             let mut problems = std::mem::take(&mut self.problems);
             let triggers = self.staying_triggers().map(|entry| &entry.trigger);
-            let links =
-                triggers.filter_map(|trigger| Some((trigger.spec.after.as_ref()?, &trigger.job)));
+            let links = triggers
+                .filter_map(|trigger| Some((trigger.settings.after.as_ref()?, &trigger.job)));
             declarations.check_chains(links, &mut problems);
             self.problems = problems;
         }
@@ -94,7 +93,7 @@ impl Planner<'_> {
         whole: &Schedule,
     ) -> (Progress, Option<Timestamp>) {
         let (was, now, mut progress) = (&old.trigger, self.now, old.progress.clone());
-        let paused = match (was.spec.paused, new.spec.paused) {
+        let paused = match (was.settings.paused, new.settings.paused) {
             (false, true) => old.paused.or(Some(now)),
             (true, false) => None,
             _ => old.paused,
@@ -103,22 +102,22 @@ impl Planner<'_> {
             self.plan.skips.extend(skipped.map(|skipped| (was.clone(), skipped, reason)));
         };
         let rhythm = |s: &Schedule| (s.rule.clone(), s.start, s.start_after);
-        if rhythm(&was.schedule) != rhythm(&new.schedule) {
+        if rhythm(&was.schedule()) != rhythm(whole) {
             skip(progress.skip_through(&self.state.schedule(was), now), "its schedule was changed");
             progress.restart(whole, now);
             return (progress, paused);
         }
-        if *self.state.schedule(was) != *whole {
+        if self.state.schedule(was) != *whole {
             progress.amend(whole, now);
         }
         if let (Some(first), None) = (old.paused, paused) {
             skip(
-                progress.resume(whole, new.spec.misfire, Stretch { first, last: now }),
+                progress.resume(whole, new.settings.misfire, Stretch { first, last: now }),
                 "the trigger was paused",
             );
         }
         // Under a new key, no firing's end would ever begin its delay.
-        if new.spec.fixed_delay.is_some() && !self.state.is_firing(new) {
+        if new.settings.fixed_delay.is_some() && !self.state.is_firing(new) {
             progress.begin_delay(whole, now);
         }
         (progress, paused)

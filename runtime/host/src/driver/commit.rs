@@ -1,6 +1,7 @@
 //! Committing a round, and getting over a commit that fails.
 
 use std::{
+    collections::HashSet,
     sync::atomic::Ordering,
     time::{Duration, Instant},
 };
@@ -27,7 +28,7 @@ impl Driver {
     /// After a failure, memory is ahead of the disk by an unknown amount, so it is loaded afresh.
     pub(super) fn retry_store(&mut self) {
         let is_due = self.retry_at.is_some_and(|time| time <= Instant::now());
-        if !is_due || self.seats.values().any(|seat| seat.tenancy.is_none()) {
+        if !is_due || self.seats.all().any(|seat| seat.tenancy.is_none()) {
             return;
         }
         self.retry_at = None;
@@ -45,10 +46,12 @@ impl Driver {
             self.batch.add(&tenant.name, &Change::Tenant(tenant.clone().into()));
             tenants.push(tenant);
         }
-        self.seats.retain(|name, _| tenants.iter().any(|tenant| tenant.name == *name));
+        let listed: HashSet<_> = tenants.iter().map(|tenant| &tenant.name).collect();
+        self.seats.wake_all();
+        self.seats.awake.retain(|name, _| listed.contains(name));
         for tenant in tenants {
             let new_seat = || Seat::new(&shared, Resident::new(tenant.clone()));
-            let seat = self.seats.entry(tenant.name.clone()).or_insert_with(new_seat);
+            let seat = self.seats.awake.entry(tenant.name.clone()).or_insert_with(new_seat);
             let tenancy = seat.tenancy.insert(Box::default());
             let (engine, resident) = (&mut tenancy.engine, &seat.resident);
             engine.replay(&Change::Tenant(tenant.clone().into()));
@@ -63,21 +66,21 @@ impl Driver {
             seat.hand_in_reports(shared.clock.now());
         }
         // Their jobs were deleted by the commit that was thought to have failed.
-        for seat in self.seats.values() {
+        for seat in self.seats.all() {
             self.stop_runs(seat, Stop::Abandon, |run| {
                 seat.engine().is_none_or(|engine| engine.live(run).is_err())
             });
         }
         self.try_commit()?;
-        self.publish_tenants();
+        shared.residents.write().retain(|name, _| self.seats.awake.contains_key(name));
         Ok(())
     }
 
     fn try_commit(&mut self) -> Result<(), StoreError> {
         let mut batch = std::mem::take(&mut self.batch);
-        let mut have_tenants_changed = !batch.is_empty();
-        let mut sizes = Vec::with_capacity(self.seats.len());
-        for (name, Seat { tenancy, resident, .. }) in &mut self.seats {
+        let mut sizes = Vec::with_capacity(self.seats.awake.len());
+        for (name, seat) in &mut self.seats.awake {
+            let Seat { tenancy, resident, .. } = &mut **seat;
             let own = tenancy.as_mut().map(|tenancy| {
                 tenancy.gather(name);
                 std::mem::take(&mut tenancy.batch)
@@ -96,16 +99,20 @@ impl Driver {
             self.shared.store.commit(batch)?;
         }
 
-        let mut effects = Vec::new();
-        for (seat, size) in self.seats.values_mut().zip(sizes) {
+        let (shared, mut effects) = (&self.shared, Vec::new());
+        self.departed.drain(..).for_each(|tenant| drop(shared.residents.write().remove(&tenant)));
+        for ((name, seat), size) in self.seats.awake.iter_mut().zip(sizes) {
             seat.end_round(size);
+            if size.0 > 0 && shared.folding.is_behind(shared.store.backlog(name)) {
+                seat.wait_for_folding();
+            }
             for ended in seat.reports.drain(..std::mem::take(&mut seat.handed_in)) {
                 seat.resident.live.lock().remove(&ended.run);
             }
             let Some(tenancy) = &mut seat.tenancy else { continue };
             if std::mem::take(&mut tenancy.has_new_account) {
                 *seat.resident.account.write() = tenancy.engine.account().clone();
-                have_tenants_changed = true;
+                shared.residents.write().insert(name.clone(), seat.resident.clone());
                 if seat.resident.is_deleted() {
                     self.shared.listeners.close_those_of(&seat.resident.name);
                     // Whoever asked for it may be gone, or have been told that it failed.
@@ -115,9 +122,6 @@ impl Driver {
             if !tenancy.effects.is_empty() {
                 effects.push((seat.resident.name.clone(), std::mem::take(&mut tenancy.effects)));
             }
-        }
-        if have_tenants_changed {
-            self.publish_tenants();
         }
         // So that one tenant's burst is not ahead of another's only run.
         effects.sort_by_key(|(_, effects)| effects.len());
@@ -133,7 +137,9 @@ impl Driver {
         self.retry_at = Some(Instant::now() + RETRY_INTERVAL);
         self.batch = Default::default();
         self.replies.clear();
-        for seat in self.seats.values_mut() {
+        self.departed.clear();
+        self.seats.wake_all();
+        for seat in self.seats.awake.values_mut() {
             seat.commands.clear();
             seat.tenancy.iter_mut().for_each(|tenancy| tenancy.waiters.clear());
         }

@@ -14,7 +14,7 @@ use crate::{executor::Executor, mailbox::Input, resident::Resident, scheduler::S
 
 impl Driver {
     pub(super) fn dispatch(&mut self, tenant: &Name, effect: Effect) {
-        let Some(seat) = self.seats.get_mut(tenant) else { return };
+        let Some(seat) = self.seats.wake(tenant) else { return };
         match effect {
             Effect::Start(request) => {
                 let live = Arc::new(LiveRun::new(seat.run_host.clone()));
@@ -53,7 +53,7 @@ impl Driver {
 
     /// If a tenancy that is lent out has the same code, it only has to be compiled again.
     fn forget_unless_shared(&self, hash: CodeHash) {
-        if self.seats.values().filter_map(Seat::engine).all(|engine| engine.code(hash).is_none()) {
+        if self.seats.all().filter_map(Seat::engine).all(|engine| engine.code(hash).is_none()) {
             let shared = self.shared.clone();
             self.guests.spawn_blocking(move || shared.local.forget(hash));
         }

@@ -8,12 +8,12 @@ mod commit;
 mod dispatch;
 mod mode;
 mod seat;
+mod seats;
 mod tenants;
 #[cfg(test)]
 mod tests;
 
 use std::{
-    collections::BTreeMap,
     sync::{Arc, mpsc},
     time::{Duration, Instant},
 };
@@ -21,6 +21,7 @@ use std::{
 pub(crate) use mode::Mode;
 use seat::Seat;
 pub(crate) use seat::{Ended, Loan, Tenancy};
+use seats::Seats;
 use tickcell_engine::{Engine, Fate, Room};
 use tickcell_model::{Name, Stop, Timestamp};
 use tickcell_store::{Batch, StoreError};
@@ -44,7 +45,9 @@ pub(crate) struct Driver {
     shared: Arc<Shared>,
     guests: runtime::Handle,
     max_running: usize,
-    seats: BTreeMap<Name, Seat>,
+    seats: Seats,
+    /// Those that are removed in this round.
+    departed: Vec<Name>,
     /// The next slot is first offered to the tenant after this one.
     last_served: Name,
     mode: watch::Sender<Mode>,
@@ -70,7 +73,8 @@ impl Driver {
             shared,
             guests,
             max_running,
-            seats: BTreeMap::new(),
+            seats: Seats::default(),
+            departed: Vec::new(),
             last_served: Name::DEFAULT_TENANT,
             mode: watch::Sender::new(Mode::Standby),
             running: 0,
@@ -94,6 +98,7 @@ impl Driver {
             self.retry_store();
             let now = self.shared.clock.now();
             self.start_if_due(now);
+            self.seats.see_clock(now);
             for input in first.into_iter().chain(inputs.try_iter()).take(MAX_STEPS_PER_ROUND) {
                 exit |= matches!(input, Input::Exit);
                 self.take(input, now);
@@ -106,7 +111,10 @@ impl Driver {
                 self.commit();
                 self.lend();
             }
-            if self.running == 0 && self.seats.values().all(|seat| seat.reports.is_empty()) {
+            if self.retry_at.is_none() {
+                self.seats.let_sleep(now);
+            }
+            if self.running == 0 && self.seats.awake.values().all(|seat| seat.reports.is_empty()) {
                 self.drain_waiters.clear();
             }
         }
@@ -143,13 +151,13 @@ impl Driver {
             }
             Input::CutOff | Input::Exit => {
                 self.enter(Mode::ShuttingDown, now);
-                self.seats.values().for_each(|seat| self.stop_runs(seat, Stop::CutOff, |_| true));
+                self.seats.all().for_each(|seat| self.stop_runs(seat, Stop::CutOff, |_| true));
             }
         }
     }
 
     fn seat_of(&mut self, tenant: &Arc<Resident>) -> Option<&mut Seat> {
-        self.seats.get_mut(&tenant.name).filter(|seat| Arc::ptr_eq(&seat.resident, tenant))
+        self.seats.wake(&tenant.name).filter(|seat| Arc::ptr_eq(&seat.resident, tenant))
     }
 
     fn has_neighbours(&self) -> bool {
@@ -158,7 +166,7 @@ impl Driver {
 
     fn serve(&mut self, now: Timestamp) {
         let (is_heard, has_neighbours) = (self.shared.listeners.is_heard(), self.has_neighbours());
-        for seat in self.seats.values_mut() {
+        for seat in self.seats.awake.values_mut() {
             if let Some(tenancy) = &mut seat.tenancy {
                 tenancy.engine.set_heard(is_heard);
                 tenancy.engine.see_clock(now);
@@ -181,12 +189,14 @@ impl Driver {
             slots: self.max_running - self.running,
             last_try: !self
                 .seats
+                .awake
                 .values()
-                .filter_map(Seat::engine)
+                .filter_map(|seat| seat.engine())
                 .any(Engine::is_running_a_last_try),
         };
-        let served = self.seats.keys().take_while(|name| **name <= self.last_served).count();
-        let mut takers: Vec<_> = self.seats.values_mut().map(|seat| (seat.running, seat)).collect();
+        let served = self.seats.awake.keys().take_while(|name| **name <= self.last_served).count();
+        let mut takers: Vec<_> =
+            self.seats.awake.values_mut().map(|seat| (seat.running, seat)).collect();
         takers.rotate_left(served);
         let mut steps = 0;
         while !takers.is_empty() && steps < MAX_STEPS_PER_ROUND {
@@ -209,14 +219,14 @@ impl Driver {
             return;
         }
         let now = self.shared.clock.now();
-        for work in self.seats.values_mut().filter_map(|seat| seat.lend(now)) {
+        for work in self.seats.awake.values_mut().filter_map(|seat| seat.lend(now)) {
             let mailbox = self.shared.mailbox.clone();
             self.guests.spawn_blocking(move || mailbox.send(Input::Returned(Box::new(work()))));
         }
     }
 
     fn take_back(&mut self, Loan { tenant, tenancy, reply }: Loan) {
-        if let Some(seat) = self.seats.get_mut(&tenant) {
+        if let Some(seat) = self.seats.wake(&tenant) {
             seat.tenancy = Some(tenancy);
         }
         match reply.filter(|_| self.retry_at.is_none()) {
@@ -239,7 +249,9 @@ impl Driver {
             Some(wait.max(seat.rest_left().unwrap_or_default()))
         };
         let start = if let Mode::StartsAt(time) = mode { Some(time.since(now)) } else { None };
-        self.seats.values().filter_map(idle_for).chain(start).fold(LONGEST_SLEEP, Duration::min)
+        let alarm = self.seats.next_alarm().map(|time| time.since(now));
+        let awake = self.seats.awake.values().filter_map(|seat| idle_for(seat));
+        awake.chain(start).chain(alarm).fold(LONGEST_SLEEP, Duration::min)
     }
 }
 

@@ -25,8 +25,10 @@ use crate::{
 const TIME_PER_ROUND: Duration = Duration::from_millis(5);
 /// It rests this many times as long as it went over, so it gets at most a fifth of the writer.
 const REST_FACTOR: u32 = 4;
+/// After each round, while its journal is too long.
+const REST_FOR_FOLDING: Duration = Duration::from_millis(100);
 // About what a commit takes.
-const TIME_PER_ROW: Duration = Duration::from_micros(5);
+const TIME_PER_ROW: Duration = Duration::from_nanos(300);
 const TIME_PER_KIB: Duration = Duration::from_micros(4);
 
 pub(crate) struct Seat {
@@ -41,7 +43,7 @@ pub(crate) struct Seat {
     /// Runs that have started, and have not reported.
     pub(super) running: usize,
     pub(super) run_host: Arc<dyn RunHost>,
-    /// The operator's own tenant never rests.
+    /// The operator's own tenant is not charged.
     is_paced: bool,
     /// Of this round.
     spent: Duration,
@@ -73,8 +75,8 @@ pub(crate) struct Loan {
 }
 
 impl Seat {
-    pub(super) fn new(shared: &Arc<Shared>, resident: Arc<Resident>) -> Self {
-        Self {
+    pub(super) fn new(shared: &Arc<Shared>, resident: Arc<Resident>) -> Box<Self> {
+        Box::new(Self {
             run_host: Arc::new(Callbacks::new(shared, resident.clone())),
             is_paced: resident.name != Name::DEFAULT_TENANT,
             resident,
@@ -85,7 +87,7 @@ impl Seat {
             running: 0,
             spent: Duration::ZERO,
             rests_until: None,
-        }
+        })
     }
 
     pub(super) fn engine(&self) -> Option<&Engine> {
@@ -148,6 +150,17 @@ impl Seat {
         self.tenancy.is_some() && self.spent <= TIME_PER_ROUND && self.rest_left().is_none()
     }
 
+    /// Whether nothing but input or its engine's next wake can give it something to do.
+    pub(super) fn is_idle(&self, now: Timestamp) -> bool {
+        self.commands.is_empty()
+            && self.reports.is_empty()
+            && self.engine().is_some_and(|engine| {
+                !engine.has_a_last_try_waiting()
+                    && !engine.is_running_a_last_try()
+                    && engine.next_wake().is_none_or(|time| time > now)
+            })
+    }
+
     pub(super) fn rest_left(&self) -> Option<Duration> {
         self.rests_until?.checked_duration_since(Instant::now())
     }
@@ -159,9 +172,18 @@ impl Seat {
             (std::mem::take(&mut self.spent) + committing).checked_sub(TIME_PER_ROUND)
             && self.is_paced
         {
-            self.rests_until =
-                Some(Instant::now() + self.rest_left().unwrap_or_default() + over * REST_FACTOR);
+            self.rest(over * REST_FACTOR);
         }
+    }
+
+    pub(super) fn wait_for_folding(&mut self) {
+        if self.rest_left().is_none() {
+            self.rest(REST_FOR_FOLDING);
+        }
+    }
+
+    fn rest(&mut self, time: Duration) {
+        self.rests_until = Some(Instant::now() + self.rest_left().unwrap_or_default() + time);
     }
 
     fn timed<T>(&mut self, work: impl FnOnce(&mut Tenancy) -> T) -> Option<T> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tickcell_model::{Refusal, TenantDef, TenantState, Timestamp};
 
 use super::{Driver, Seat};
-use crate::{mailbox::unknown_outcome, resident::Resident};
+use crate::resident::Resident;
 
 impl Driver {
     pub(crate) fn add_tenant(
@@ -15,7 +15,7 @@ impl Driver {
         now: Timestamp,
     ) -> Result<(), Refusal> {
         let name = &tenant.name;
-        if let Some(seat) = self.seats.get(name) {
+        if let Some(seat) = self.seats.wake(name) {
             return Err(Refusal::Conflict(match seat.resident.tenant().state {
                 TenantState::Deleting => {
                     format!("the tenant {name} is still being deleted; try again soon")
@@ -27,29 +27,19 @@ impl Driver {
         let engine = &mut seat.tenancy.get_or_insert_default().engine;
         engine.set_tenant(tenant);
         engine.audit(deed, now);
-        self.seats.insert(seat.resident.name.clone(), seat);
+        self.seats.awake.insert(seat.resident.name.clone(), seat);
         Ok(())
     }
 
-    /// Removes one whose other rows are gone. Someone else may have done so already.
-    pub(crate) fn remove_tenant(
-        &mut self,
-        tenant: &Arc<Resident>,
-        is_purged: bool,
-    ) -> Result<(), Refusal> {
-        if self.seat_of(tenant).is_some() {
-            if !is_purged {
-                return Err(unknown_outcome());
-            }
-            self.seats.remove(&tenant.name);
-            self.batch.forget_tenant(&tenant.name);
-        }
-        Ok(())
+    pub(crate) fn has_tenant(&mut self, tenant: &Arc<Resident>) -> bool {
+        self.seat_of(tenant).is_some()
     }
 
-    /// Lets callers see the tenants as they are on disk.
-    pub(super) fn publish_tenants(&self) {
-        let residents = self.seats.iter().map(|(name, seat)| (name.clone(), seat.resident.clone()));
-        *self.shared.residents.write() = residents.collect();
+    /// Removes one whose rows are gone.
+    pub(crate) fn remove_tenant(&mut self, tenant: &Resident) {
+        self.seats.wake(&tenant.name);
+        self.seats.awake.remove(&tenant.name);
+        self.departed.push(tenant.name.clone());
+        self.batch.forget_tenant(&tenant.name);
     }
 }

@@ -17,8 +17,8 @@ use crate::{resident::Resident, scheduler::blocking};
 
 /// For the guests that are loaded. Any other is read from the disk again when it runs.
 const MAX_LOADED_SIZE: Size = Size::mib(2048);
-/// Each holds a file descriptor, and a process usually gets 1,024 of those.
-const MAX_LOADED_GUESTS: u64 = 512;
+/// Each takes a few of the process's 65,530 mappings.
+const MAX_LOADED_GUESTS: u64 = 4096;
 /// Each tenant has one at a time, so it takes this many tenants to make another wait.
 const MAX_COMPILERS: usize = 4;
 
@@ -30,12 +30,23 @@ pub(crate) struct Local {
 }
 
 #[derive(Clone)]
-struct BySize;
+struct BySize {
+    least: u64,
+}
 
 impl Weighter<CodeHash, Guest> for BySize {
     fn weight(&self, _: &CodeHash, guest: &Guest) -> u64 {
-        (guest.size() as u64).max(MAX_LOADED_SIZE.0 / MAX_LOADED_GUESTS)
+        (guest.size() as u64).max(self.least)
     }
+}
+
+/// Each holds a file descriptor, of which a process may have as few as 1,024.
+fn max_loaded_guests() -> u64 {
+    #[cfg(unix)]
+    if let Some(files) = rustix::process::getrlimit(rustix::process::Resource::Nofile).current {
+        return (files / 2).clamp(1, MAX_LOADED_GUESTS);
+    }
+    MAX_LOADED_GUESTS
 }
 
 impl Local {
@@ -47,8 +58,9 @@ impl Local {
             .estimated_items_capacity(MAX_LOADED_GUESTS as usize)
             .weight_capacity(MAX_LOADED_SIZE.0);
         let options = options.build().expect("all options are set");
+        let by_size = BySize { least: MAX_LOADED_SIZE.0 / max_loaded_guests() };
         let guests =
-            Cache::with_options(options, BySize, Default::default(), DefaultLifecycle::default());
+            Cache::with_options(options, by_size, Default::default(), DefaultLifecycle::default());
         Self {
             sandbox: Arc::new(sandbox),
             store,
@@ -155,6 +167,6 @@ mod tests {
         for index in 0..2 * MAX_LOADED_GUESTS {
             local.guests.insert(CodeHash::of(&index.to_le_bytes()), guest.clone());
         }
-        assert!((1..=MAX_LOADED_GUESTS).contains(&(local.guests.len() as u64)));
+        assert!((1..=max_loaded_guests()).contains(&(local.guests.len() as u64)));
     }
 }

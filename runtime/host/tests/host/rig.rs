@@ -1,6 +1,5 @@
 use std::{
     collections::VecDeque,
-    ops::Range,
     sync::{Arc, mpsc},
     time::{Duration, Instant},
 };
@@ -11,7 +10,7 @@ use tickcell_host::{
     Builder, ManualClock, Scheduler, Store, StoreError, Tenant,
     model::{Document, Key, ManifestFile, Name, Run, RunState, api::RunQuery},
 };
-use tickcell_store::{Backend, Direction, Redb, Table, Visit, Write};
+use tickcell_store::{Backend, Redb, Snapshot, Table, Write};
 use tokio::sync::oneshot;
 
 pub(crate) const GUESTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/guests");
@@ -30,37 +29,28 @@ pub(crate) enum Commit {
 struct Scripted(Redb, Arc<Mutex<VecDeque<Commit>>>);
 
 impl Backend for Scripted {
-    fn commit(&self, writes: &[Write]) -> Result<(), StoreError> {
+    fn commit(&self, table: Table, writes: &[Write]) -> Result<(), StoreError> {
         let failure = Err(StoreError::Backend("scripted".into()));
-        let next = self.1.lock().pop_front();
+        let is_folding = std::thread::current().name() == Some("tickcell-folding");
+        let next = self.1.lock().pop_front_if(|_| !is_folding);
         match next.unwrap_or(Commit::Works) {
-            Commit::Works => self.0.commit(writes),
+            Commit::Works => self.0.commit(table, writes),
             Commit::Fails => failure,
-            Commit::SeemsToFail => self.0.commit(writes).and(failure),
+            Commit::SeemsToFail => self.0.commit(table, writes).and(failure),
             Commit::Hangs(begun, release) => {
                 begun.send(()).unwrap();
                 release.recv().ok();
-                self.0.commit(writes)
+                self.0.commit(table, writes)
             }
         }
     }
 
-    fn get(&self, table: Table, key: &[u8]) -> Result<Option<Vec<u8>>, StoreError> {
-        self.0.get(table, key)
+    fn snapshot(&self, table: Table) -> Result<Box<dyn Snapshot>, StoreError> {
+        self.0.snapshot(table)
     }
 
-    fn scan(
-        &self,
-        table: Table,
-        keys: Range<&[u8]>,
-        to: Direction,
-        visit: &mut Visit,
-    ) -> Result<(), StoreError> {
-        self.0.scan(table, keys, to, visit)
-    }
-
-    fn reopen(&self) -> Result<(), StoreError> {
-        self.0.reopen()
+    fn reopen(&self, table: Table) -> Result<(), StoreError> {
+        self.0.reopen(table)
     }
 
     fn close(&self) -> Result<(), StoreError> {

@@ -1,13 +1,11 @@
 //! Tenants coming and going.
 
-use std::ops::ControlFlow;
-
 use serde_json::json;
 use tickcell_host::{
     Tenant,
     model::{EventFilter, EventKind, Refusal, RunId, Timestamp, api::NewToken},
 };
-use tickcell_store::{Backend, Direction, Redb, Table};
+use tickcell_store::{Backend, Redb, Table};
 
 use crate::rig::{
     Commit, Rig, fire, from_json, idle, idle_code, key, manifest, name, probe, wait_for,
@@ -24,11 +22,9 @@ async fn rows_of_acme(rig: Rig) -> usize {
     rig.scheduler.shut_down().await.unwrap();
     let (redb, mut count) = (Redb::open(rig.folder.path()).unwrap(), 0);
     for table in Table::ALL {
-        let mut visit = |key: &[u8], _: &[u8]| {
-            count += usize::from(key.windows(4).any(|part| part == b"acme"));
-            Ok(ControlFlow::Continue(()))
-        };
-        redb.scan(table, &[][..]..&[u8::MAX][..], Direction::Ascending, &mut visit).unwrap();
+        let snapshot = redb.snapshot(table).unwrap();
+        let keys = snapshot.range(&[][..]..&[u8::MAX][..]).unwrap().map(|entry| entry.unwrap().0);
+        count += keys.filter(|key| key.windows(4).any(|part| part == b"acme")).count();
     }
     count
 }

@@ -6,16 +6,17 @@ use encoding_rs::{Encoding, UTF_8};
 use roxmltree::{Error, ParsingOptions};
 use tickcell_model::{Document, FileError, Size, shorten};
 
-/// Some 40,000 jobs, each with a trigger.
-pub(crate) const MAX_SIZE: Size = Size::mib(16);
+/// Some 160,000 jobs, each with a trigger.
+pub(crate) const MAX_SIZE: Size = Size::mib(64);
 /// Quartz's own elements go seven deep, and each base calendar adds one.
 const MAX_DEPTH: usize = 32;
 /// More than real job XML of the largest size has. A node takes far more memory than `<a/>`.
-const MAX_NODES: u32 = 2_000_000;
+const MAX_NODES: u32 = 8_000_000;
 /// For one element's attributes, and for a file's namespace prefixes. Real files have under ten,
 /// and the parser's time grows with the square of each.
 const MAX_NAMES: usize = 64;
 const MAX_ENTITIES: usize = 100;
+const MAX_EXPANSION: Size = Size::mib(16);
 /// The parser lets one reference to an entity lead to this many in all.
 const NESTED_REFERENCES: usize = 256;
 /// Holds any XML declaration.
@@ -114,9 +115,9 @@ fn check_entities(document: &Document) -> Result<(), FileError> {
     let longest = values().map(str::len).max().unwrap_or(0);
     let fan_out = if values().any(|value| value.contains('&')) { NESTED_REFERENCES } else { 1 };
     let growth = longest.saturating_mul(fan_out).saturating_mul(text.matches('&').count());
-    if starts.len() > MAX_ENTITIES || growth > MAX_SIZE.bytes() {
+    if starts.len() > MAX_ENTITIES || growth > MAX_EXPANSION.bytes() {
         let message = format!(
-            "the limit is {MAX_ENTITIES} entities, which may expand to {MAX_SIZE}; \
+            "the limit is {MAX_ENTITIES} entities, which may expand to {MAX_EXPANSION}; \
              write their text in their place"
         );
         return Err(document.error_at(first, message));

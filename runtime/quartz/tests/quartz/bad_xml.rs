@@ -97,7 +97,7 @@ fn a_file_past_a_limit_is_refused() {
     for (text, expected) in [
         (file("", &nested), "nested deeper than the limit of 32"),
         (format!("<!DOCTYPE a [<!ENTITY e '{nested}'>]><a>&e;</a>"), "nested deeper"),
-        (file("", &" ".repeat(16 << 20)), "larger than the limit of 16MiB"),
+        (file("", &" ".repeat(64 << 20)), "larger than the limit of 64MiB"),
         (format!("<a {}/>", many(|n| format!("a{n}='>' "))), "64 attributes"),
         (many(|n| format!("<a xmlns:p{n}='u'>")), "64 namespace prefixes"),
         (format!("<!DOCTYPE a [<!ENTITY e0 'ha'>{laughs}]><a>&e9;</a>"), "entit"),

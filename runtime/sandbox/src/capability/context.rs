@@ -14,7 +14,7 @@ impl Host for GuestState {
         let (job, firing) = (&self.task.request.job, &self.task.request.firing);
         RunContext {
             job: job.key.to_string(),
-            description: job.spec.description.clone(),
+            description: job.settings.description.clone(),
             trigger: firing.trigger.as_ref().map(Key::to_string),
             firing_id: firing.id.to_string(),
             run_id: self.task.request.id.to_string(),

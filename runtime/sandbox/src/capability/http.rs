@@ -42,7 +42,7 @@ struct Hooks {
 #[derive(Clone)]
 pub(crate) struct Reach {
     egress: Arc<Egress>,
-    job: Arc<Job>,
+    job: Job,
     tenant: Arc<TenantDef>,
     share: Arc<Share>,
     budget: Arc<Budget>,
@@ -162,7 +162,7 @@ impl Reach {
         request: Request<WasiBody>,
     ) -> Result<(Response<Incoming>, Transfer), Failure> {
         let permit = self.share.connections.clone().acquire_owned().await;
-        let policy = Policy { job: &self.job.spec.allow_http, tenant: &self.tenant.settings };
+        let policy = Policy { job: &self.job.settings.allow_http, tenant: &self.tenant.settings };
         let (response, connection) = self.egress.send(request, policy, &self.budget).await?;
         let transfer = async {
             connection.await;

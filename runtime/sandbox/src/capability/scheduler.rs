@@ -17,7 +17,7 @@ pub(crate) trait Caller: Send {
 
 impl Caller for RunTask {
     fn scheduler(&self, needs: Grant) -> Result<Box<dyn SchedulerCalls>, Error> {
-        if !self.request.job.spec.scheduler.contains(&needs) {
+        if !self.request.job.settings.scheduler.contains(&needs) {
             let grant = serde_json::json!([needs]);
             return Err(Error::Denied(format!(
                 "this job is not granted that call; give it scheduler = {grant}"

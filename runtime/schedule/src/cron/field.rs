@@ -120,6 +120,11 @@ impl Field {
         {
             return None;
         }
+        // The crate takes a hundred times as long to say the same.
+        if let Some(value) = number(text).filter(|_| self != Self::CrontabDayOfWeek) {
+            let (min, max) = self.bounds();
+            return (min..=max).contains(&value).then(|| vec![value]);
+        }
         // The crate takes only whole expressions, and needs no space between fields. With all
         // seven given, it cannot read "JAN5" as two.
         let parse = |position: usize| {

@@ -32,6 +32,12 @@ struct Parsed {
 #[error("{0}")]
 pub struct CronError(String);
 
+impl Cron {
+    pub fn as_str(&self) -> &str {
+        &self.0.text
+    }
+}
+
 /// Two spellings of the same fields are equal, so that tidying an expression resets nothing.
 impl PartialEq for Cron {
     fn eq(&self, other: &Self) -> bool {

@@ -1,6 +1,12 @@
 //! From text to fields: which dialect it is, and how its two day fields combine.
 
-use std::{collections::BTreeSet, str::FromStr, sync::Arc};
+use std::{
+    collections::BTreeSet,
+    str::FromStr,
+    sync::{Arc, LazyLock},
+};
+
+use quick_cache::{OptionsBuilder, UnitWeighter, sync::Cache};
 
 use super::{
     Cron, CronError, Parsed,
@@ -11,10 +17,29 @@ use super::{
 /// Room to list every value of every field.
 const MAX_LENGTH: usize = 2000;
 
+/// Many triggers have one expression, which they then share, and which is parsed once. There is room
+/// for one for each second of a day.
+static KNOWN: LazyLock<Cache<String, Cron>> = LazyLock::new(|| {
+    let mut options = OptionsBuilder::new();
+    let options = options.estimated_items_capacity(1000).weight_capacity(100_000).build();
+    let options = options.expect("all options are set");
+    Cache::with_options(options, UnitWeighter, Default::default(), Default::default())
+});
+const MAX_KNOWN_LENGTH: usize = 64;
+
 impl FromStr for Cron {
     type Err = CronError;
 
     fn from_str(text: &str) -> Result<Self, CronError> {
+        if text.len() > MAX_KNOWN_LENGTH {
+            return Self::parse(text);
+        }
+        KNOWN.get_or_insert_with(text, || Self::parse(text))
+    }
+}
+
+impl Cron {
+    fn parse(text: &str) -> Result<Self, CronError> {
         if text.len() > MAX_LENGTH {
             return Err(CronError(format!("a cron expression is at most {MAX_LENGTH} bytes long")));
         }

@@ -1,13 +1,16 @@
-use std::borrow::Cow;
+use std::{collections::HashMap, sync::Arc};
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use tickcell_model::{
-    CalendarDef, Job, JobSpec, Key, ModuleVersion, Name, Secret, SecretInfo, Source, Trigger,
-    TriggerSpec,
+    CalendarDef, Job, JobSpec, Key, ModuleVersion, Name, OwnTime, Secret, SecretInfo, Template,
+    Trigger, TriggerSpec, WrittenTime,
 };
 
-use super::{Micros, damaged, from_json, pack, to_json, unpack};
+use super::{Micros, damaged, from_json, pack, pack_json, parse, to_json, unpack, unpack_json};
 use crate::StoreError;
+
+/// Bounds the memory that loading takes where no two definitions are alike.
+const MAX_TEMPLATES_KNOWN: usize = 1024;
 
 pub(crate) fn encode_module(module: &ModuleVersion) -> Vec<u8> {
     to_json(&(&module.name, module.version, module.hash))
@@ -19,34 +22,139 @@ pub(crate) fn decode_module(bytes: &[u8]) -> Result<ModuleVersion, StoreError> {
 
 #[derive(Serialize, Deserialize)]
 struct JobRecord<'a> {
-    source: Source,
-    spec: Cow<'a, JobSpec>,
-}
-
-pub(crate) fn encode_job(job: &Job) -> Vec<u8> {
-    to_json(&JobRecord { source: job.source.clone(), spec: Cow::Borrowed(&job.spec) })
-}
-
-pub(crate) fn decode_job(key: Key, bytes: &[u8]) -> Result<Job, StoreError> {
-    let JobRecord { source, spec } = from_json(bytes)?;
-    Ok(Job { key, source, spec: spec.into_owned() })
+    #[serde(with = "serde_bytes")]
+    template: &'a [u8],
+    #[serde(with = "serde_bytes")]
+    data: &'a [u8],
 }
 
 #[derive(Serialize, Deserialize)]
 struct TriggerRecord<'a> {
-    job: Key,
-    source: Source,
-    spec: Cow<'a, TriggerSpec>,
+    #[serde(with = "serde_bytes")]
+    template: &'a [u8],
+    #[serde(with = "serde_bytes")]
+    data: &'a [u8],
+    job: &'a str,
+    time: OwnTimeRecord<'a>,
 }
 
-pub(crate) fn encode_trigger(Trigger { job, source, spec, .. }: &Trigger) -> Vec<u8> {
-    to_json(&TriggerRecord { job: job.clone(), source: source.clone(), spec: Cow::Borrowed(spec) })
+#[derive(Serialize, Deserialize)]
+enum OwnTimeRecord<'a> {
+    None,
+    Cron(&'a str),
+    At(TimeRecord),
+    Start(TimeRecord),
 }
 
-pub(crate) fn decode_trigger(key: Key, bytes: &[u8]) -> Result<Trigger, StoreError> {
-    let TriggerRecord { job, source, spec } = from_json(bytes)?;
-    let schedule = spec.schedule().map_err(damaged)?;
-    Ok(Trigger { key, job, source, spec: spec.into_owned(), schedule })
+#[derive(Serialize, Deserialize)]
+enum TimeRecord {
+    Instant(Micros),
+    Written(String),
+}
+
+impl From<WrittenTime> for TimeRecord {
+    fn from(time: WrittenTime) -> Self {
+        match time {
+            WrittenTime::Instant(time) => Self::Instant(time.into()),
+            _ => Self::Written(time.to_string()),
+        }
+    }
+}
+
+impl TimeRecord {
+    fn decode(self) -> Result<WrittenTime, StoreError> {
+        match self {
+            Self::Instant(time) => Ok(WrittenTime::Instant(time.into())),
+            Self::Written(text) => parse(text),
+        }
+    }
+}
+
+fn encode_template(Template { source, settings }: &Template<impl Serialize>) -> Vec<u8> {
+    to_json(&(source, settings))
+}
+
+pub(crate) fn encode_job(job: &Job) -> Vec<u8> {
+    pack(&JobRecord { template: &encode_template(&job.template), data: &pack_json(&job.data) })
+}
+
+pub(crate) fn encode_trigger(trigger: &Trigger) -> Vec<u8> {
+    pack(&TriggerRecord {
+        template: &encode_template(&trigger.template),
+        data: &pack_json(&trigger.data),
+        job: trigger.job.as_str(),
+        time: match &trigger.time {
+            OwnTime::None => OwnTimeRecord::None,
+            OwnTime::Cron(cron) => OwnTimeRecord::Cron(cron.as_str()),
+            OwnTime::At(time) => OwnTimeRecord::At((*time).into()),
+            OwnTime::Start(time) => OwnTimeRecord::Start((*time).into()),
+        },
+    })
+}
+
+/// Reads jobs and triggers, so that those which are alike share a template again.
+#[derive(Default)]
+pub(crate) struct Decoder {
+    jobs: Known<JobSpec>,
+    triggers: Known<TriggerSpec>,
+}
+
+impl Decoder {
+    pub(crate) fn job(&mut self, key: Key, bytes: &[u8]) -> Result<Job, StoreError> {
+        let JobRecord { template, data } = unpack(bytes)?;
+        Ok(Job { key, data: unpack_json(data)?, template: self.jobs.decode(template)?.0 })
+    }
+
+    pub(crate) fn trigger(&mut self, key: Key, bytes: &[u8]) -> Result<Trigger, StoreError> {
+        let TriggerRecord { template, data, job, time } = unpack(bytes)?;
+        let time = match time {
+            OwnTimeRecord::None => OwnTime::None,
+            OwnTimeRecord::Cron(cron) => OwnTime::Cron(parse(cron)?),
+            OwnTimeRecord::At(time) => OwnTime::At(time.decode()?),
+            OwnTimeRecord::Start(time) => OwnTime::Start(time.decode()?),
+        };
+        let job = if job == key.as_str() { key.clone() } else { parse(job)? };
+        let (template, is_new) = self.triggers.decode(template)?;
+        let trigger = Trigger { key, job, data: unpack_json(data)?, time, template };
+        if is_new {
+            trigger.spec().schedule().map_err(damaged)?;
+        }
+        Ok(trigger)
+    }
+}
+
+/// Templates by their records.
+struct Known<S> {
+    all: HashMap<Vec<u8>, Arc<Template<S>>>,
+    last: Option<(Vec<u8>, Arc<Template<S>>)>,
+}
+
+impl<S: DeserializeOwned> Known<S> {
+    /// Also returns whether it is a new one.
+    fn decode(&mut self, record: &[u8]) -> Result<(Arc<Template<S>>, bool), StoreError> {
+        if let Some((_, template)) = self.last.as_ref().filter(|(last, _)| last == record) {
+            return Ok((template.clone(), false));
+        }
+        if self.all.len() == MAX_TEMPLATES_KNOWN {
+            self.all.clear();
+        }
+        self.all.extend(self.last.take());
+        let known = self.all.remove(record);
+        let is_new = known.is_none();
+        let template = match known {
+            Some(template) => template,
+            None => from_json(record)
+                .map(|(source, settings)| Arc::new(Template { source, settings }))?,
+        };
+        self.last = Some((record.into(), template.clone()));
+        Ok((template, is_new))
+    }
+}
+
+impl<S> Default for Known<S> {
+    fn default() -> Self {
+        Self { all: HashMap::new(), last: None }
+    }
 }
 
 pub(crate) fn encode_calendar(calendar: &CalendarDef) -> Vec<u8> {

@@ -16,8 +16,11 @@ struct RunRecord<'a> {
     module: (&'a str, Option<u32>),
     worker: Option<&'a str>,
     error: Option<&'a str>,
+    #[serde(with = "serde_bytes")]
     result: &'a [u8],
+    #[serde(with = "serde_bytes")]
     overlay: &'a [u8],
+    #[serde(with = "serde_bytes")]
     parent: &'a [u8],
     fuel: u64,
     peak_memory: u64,
@@ -117,19 +120,29 @@ fn by_code<T: Copy>(all: &[T], code: u8) -> Result<T, StoreError> {
 /// What trimming needs to know of a run.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Summary {
-    pub(crate) is_failure: bool,
+    outcome: Option<u8>,
+    pub(crate) has_log: bool,
     /// With its log.
     pub(crate) size: u64,
     finished_at: Micros,
 }
 
 impl Summary {
-    pub(crate) fn of(run: &Run, size: usize) -> Self {
+    pub(crate) fn of(run: &Run, size: usize, has_log: bool) -> Self {
         Self {
-            is_failure: run.state.outcome().is_some_and(Outcome::is_failure),
+            outcome: run.state.outcome().map(|outcome| outcome as u8),
+            has_log,
             size: size as u64,
             finished_at: run.finished_at.unwrap_or(run.scheduled_at).into(),
         }
+    }
+
+    pub(crate) fn outcome(&self) -> Option<Outcome> {
+        Outcome::ALL.get(usize::from(self.outcome?)).copied()
+    }
+
+    pub(crate) fn is_failure(&self) -> bool {
+        self.outcome().is_some_and(Outcome::is_failure)
     }
 
     pub(crate) fn finished_at(&self) -> Timestamp {

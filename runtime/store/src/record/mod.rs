@@ -1,5 +1,5 @@
-//! The values of the stored format. What users declare is kept as the JSON that they could have
-//! written. What every firing writes is packed with postcard, in types that only these files know.
+//! The values of the stored format. The settings that users declare are kept as the JSON that they
+//! could have written. The rest is packed with postcard, in types that only these files know.
 
 pub(crate) mod definition;
 pub(crate) mod history;

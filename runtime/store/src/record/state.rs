@@ -113,7 +113,9 @@ struct FiringRecord<'a> {
     scheduled_at: Micros,
     previous: Option<Micros>,
     next: Option<Micros>,
+    #[serde(with = "serde_bytes")]
     overlay: &'a [u8],
+    #[serde(with = "serde_bytes")]
     parent: &'a [u8],
     refires: u32,
     attempt: u32,

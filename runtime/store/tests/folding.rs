@@ -1,0 +1,138 @@
+//! However far folding has come, and wherever it fails, the store reads the same.
+#![expect(clippy::unwrap_used, reason = "tests")]
+
+use std::{
+    collections::BTreeMap,
+    sync::{
+        Arc,
+        atomic::{AtomicIsize, Ordering::SeqCst},
+    },
+};
+
+use serde_json::json;
+use tickcell_model::{api::RunQuery, *};
+use tickcell_store::{Backend, Batch, Redb, Snapshot, Store, StoreError, Table, Write};
+
+/// Real redb, which outlives each store, and takes only so many more commits.
+#[derive(Clone)]
+struct Disk(Arc<Redb>, Arc<AtomicIsize>);
+
+impl Backend for Disk {
+    fn commit(&self, table: Table, writes: &[Write]) -> Result<(), StoreError> {
+        if self.1.fetch_sub(1, SeqCst) <= 0 {
+            return Err(StoreError::Backend("on cue".into()));
+        }
+        self.0.commit(table, writes)
+    }
+
+    fn snapshot(&self, table: Table) -> Result<Box<dyn Snapshot>, StoreError> {
+        self.0.snapshot(table)
+    }
+
+    fn reopen(&self, table: Table) -> Result<(), StoreError> {
+        self.0.reopen(table)
+    }
+
+    fn close(&self) -> Result<(), StoreError> {
+        Ok(())
+    }
+}
+
+impl Disk {
+    fn new() -> Self {
+        Self(Arc::new(Redb::in_memory().unwrap()), Arc::new(isize::MAX.into()))
+    }
+
+    /// But for the format's.
+    fn entries(&self, table: Table) -> usize {
+        self.snapshot(table).unwrap().range(&[1][..]..&[u8::MAX][..]).unwrap().count()
+    }
+}
+
+fn key(number: u32) -> Key {
+    format!("job-{number}").parse().unwrap()
+}
+
+fn data(text: String) -> JobDataMap {
+    JobDataMap::new(vec![("k".into(), json!(text))]).unwrap()
+}
+
+fn run(id: u64) -> Change {
+    let module = ModuleVersion { name: Name::DEFAULT_TENANT, version: 1, hash: CodeHash([0; 32]) };
+    let firing = Firing::manual(FiringId(id), key(id as u32 % 3), module, Timestamp::MIN);
+    let state = RunState::Ended(Outcome::Succeeded);
+    Change::Run(Arc::new(Run { state, ..Run::of(&firing, RunId(id)) }))
+}
+
+#[test]
+fn it_agrees_with_a_map_through_commits_folds_failures_and_restarts() {
+    let (mut random, disk) = (fastrand::Rng::with_seed(6), Disk::new());
+    let tenants: [Name; 2] = ["acme", "acme2"].map(|name| name.parse().unwrap());
+    let (mut models, mut last_runs) = ([BTreeMap::new(), BTreeMap::new()], [0; 2]);
+    let mut store = Store::new(disk.clone()).unwrap();
+    for step in 0..60 {
+        let (index, mut batch) = (random.usize(..2), Batch::default());
+        let (tenant, model) = (&tenants[index], &mut models[index]);
+        let (first, removals) = (random.u32(..600), [10, 50, 95][step / 5 % 3]);
+        for number in first..first + random.u32(..200) {
+            let (key, size) = (key(number), if random.u8(..100) == 0 { 40_000 } else { 400 });
+            let change = if random.u8(..100) < removals {
+                model.remove(&key);
+                Change::JobRemoved(key)
+            } else {
+                let data = data(format!("{step}{}", "x".repeat(random.usize(..size))));
+                model.insert(key.clone(), data.clone());
+                Change::JobData(key, data)
+            };
+            last_runs[index] += 1;
+            [change, run(last_runs[index])].iter().for_each(|change| batch.add(tenant, change));
+        }
+        store.commit(batch).unwrap();
+
+        if random.bool() {
+            disk.1.store(random.isize(0..4), SeqCst);
+            store.fold().ok();
+            disk.1.store(isize::MAX, SeqCst);
+        }
+        if random.u8(..4) == 0 {
+            store = Store::new(disk.clone()).unwrap();
+        }
+        let mut loaded = Vec::new();
+        store.load(tenant, |change| loaded.push(change)).unwrap();
+        let expected = model.iter().map(|(key, data)| Change::JobData(key.clone(), data.clone()));
+        assert!(loaded.into_iter().eq(expected), "step {step}");
+
+        let cursor = random.u64(1..=last_runs[index] + 1);
+        for (job, every) in [(None, 1), (Some(key(0)), 3)] {
+            let query = RunQuery { job, cursor: Some(RunId(cursor)), ..RunQuery::default() };
+            let ids = store.runs(tenant, &query).unwrap().items.into_iter().map(|run| run.id.0);
+            assert!(
+                ids.eq((1..cursor).rev().filter(|id| id % every == 0).take(100)),
+                "step {step}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_long_journal_folds_away_and_deleted_rows_leave_no_pages() {
+    let (disk, tenant) = (Disk::new(), Name::DEFAULT_TENANT);
+    let store = Store::new(disk.clone()).unwrap();
+    let commit_and_fold = |change: &dyn Fn(u32) -> Option<Change>| {
+        let (mut batch, mut count) = (Batch::default(), 0);
+        (0..4000).filter_map(change).for_each(|change| batch.add(&tenant, &change));
+        store.commit(batch).unwrap();
+        store.fold().unwrap();
+        assert_eq!(disk.entries(Table::Journal), 0);
+        store.load(&tenant, |_| count += 1).unwrap();
+        (count, disk.entries(Table::Pages))
+    };
+    let large = data("x".repeat(5000));
+    assert_eq!(
+        commit_and_fold(&|number| Some(Change::JobData(key(number), large.clone()))).0,
+        4000
+    );
+    let all_but_few = |number| (number % 40 > 0).then(|| Change::JobRemoved(key(number)));
+    assert!(matches!(commit_and_fold(&all_but_few), (100, ..=100)));
+    assert_eq!(commit_and_fold(&|number| Some(Change::JobRemoved(key(number)))), (0, 0));
+}
