@@ -27,6 +27,7 @@ const TOKEN_VARIABLE: &str = "TICKCELL_OPERATOR_TOKEN";
 const KEY_VARIABLE: &str = "TICKCELL_SECRETS_KEY";
 /// How long answers that are on their way get, once the scheduler has stopped.
 const LAST_ANSWERS: Duration = Duration::from_secs(2);
+const MEMORY_INTERVAL: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args)]
 pub(crate) struct Serve {
@@ -125,6 +126,7 @@ impl Serve {
         tokio::select! {
             () = signals.next() => {}
             () = scheduler.stopping() => {}
+            () = give_back_memory() => {}
         }
         let drained = drain(&scheduler, config.shutdown_grace, &mut signals).await;
         drop(close);
@@ -159,6 +161,15 @@ async fn drain(scheduler: &Scheduler, grace: TimeSpan, signals: &mut Signals) ->
     }
     tracing::info!("shut down");
     Ok(())
+}
+
+/// The allocator only does so by itself while it is busy, so an idle server would keep all that a
+/// large manifest took.
+async fn give_back_memory() {
+    loop {
+        tokio::time::sleep(MEMORY_INTERVAL).await;
+        tokio::task::spawn_blocking(|| mimalloc::collect(true));
+    }
 }
 
 fn operator_token(data_dir: &Path) -> Result<Token> {

@@ -13,9 +13,10 @@ use tickcell::job::{
 };
 use wasmtime::{
     Config, Enabled, Engine, PoolingAllocationConfig, Result, Store,
-    component::{Component, HasSelf, Linker, ResourceTable},
+    component::{Component, HasSelf, Linker, ResourceTable, types::ComponentItem},
 };
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+use wasmtime_wasi_http::{WasiHttpCtxView, WasiHttpView};
 
 wasmtime::component::bindgen!({ path: "guest-sdk/wit", world: "job" });
 
@@ -31,6 +32,12 @@ struct State {
 impl WasiView for State {
     fn ctx(&mut self) -> WasiCtxView<'_> {
         WasiCtxView { ctx: &mut self.wasi, table: &mut self.table }
+    }
+}
+
+impl WasiHttpView for State {
+    fn http(&mut self) -> WasiHttpCtxView<'_> {
+        unreachable!("a counter makes no request")
     }
 }
 
@@ -68,7 +75,9 @@ impl report::Host for State {
 /// `counter` is a job that adds one to `count`. The runs take turns among that many copies of it.
 pub(crate) fn time_runs(counter: &Path, copies: usize, runs: usize) -> anyhow::Result<Duration> {
     let time = || -> Result<Duration> {
-        let (copies, threads) = (prepare(counter, copies)?, thread::available_parallelism()?.get());
+        // Threads that share one get in each other's way.
+        let threads = thread::available_parallelism()?.get();
+        let copies = prepare(counter, copies.max(threads))?;
         let (start, copies) = (Instant::now(), &copies);
         thread::scope(|scope| {
             let work = |first| {
@@ -102,7 +111,19 @@ fn prepare(counter: &Path, copies: usize) -> Result<Vec<JobPre<State>>> {
     data::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
     report::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
     // A counter imports more than it calls.
-    linker.define_unknown_imports_as_traps(&counter)?;
+    wasmtime_wasi_http::p2::add_only_http_to_linker_sync(&mut linker)?;
+    for (name, import) in counter.component_type().imports(&engine) {
+        let is_stub = ["context", "control", "scheduler"].map(|it| format!("tickcell:job/{it}@"));
+        if let ComponentItem::ComponentInstance(interface) = import.ty
+            && is_stub.iter().any(|start| name.starts_with(start))
+        {
+            let mut stubs = linker.instance(name)?;
+            for (function, _) in interface.exports(&engine) {
+                stubs
+                    .func_new(function, |_, _, _, _| wasmtime::bail!("a counter needs no more"))?;
+            }
+        }
+    }
     let compiled = counter.serialize()?;
     let copy = |_| {
         #[expect(unsafe_code, reason = "compiling each copy would take minutes")]

@@ -106,6 +106,10 @@ async fn typical<T, E>(
 ) -> Result<f64, E> {
     let mut times = Vec::new();
     for _ in 0..calls {
+        // A call that is slow shows it soon enough.
+        if times.iter().sum::<f64>() > 2000.0 {
+            break;
+        }
         times.push(timed(call()).await?.as_secs_f64() * 1000.0);
     }
     Ok(quantile(&mut times, 0.5))

@@ -2,7 +2,6 @@
 
 use std::{
     fs,
-    path::PathBuf,
     process::{Child, Command, Stdio},
     rc::Rc,
     time::Duration,
@@ -38,28 +37,30 @@ fn tickcell(folder: &TempDir) -> Command {
 
 impl Server {
     pub(crate) fn start() -> Result<Self> {
-        Self::start_preloading(None)
+        Self::start_with(|serve| serve)
     }
 
-    pub(crate) fn start_preloading(library: Option<PathBuf>) -> Result<Self> {
+    pub(crate) fn start_with(adjust: impl FnOnce(&mut Command) -> &mut Command) -> Result<Self> {
         let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
         fs::copy(crate::COUNTER, folder.path().join("counter.wasm"))?;
         fs::copy(crate::PROBE, folder.path().join("probe.wasm"))?;
-        Self::start_in(Rc::new(folder), library)
+        Self::start_in(Rc::new(folder), adjust)
     }
 
     /// Returns how long the new process took to be ready.
     pub(crate) fn kill_and_start(&mut self) -> Result<Duration> {
         self.child.kill()?;
         self.child.wait()?;
-        *self = Self::start_in(self.folder.clone(), None)?;
+        *self = Self::start_in(self.folder.clone(), |serve| serve)?;
         Ok(now().since(self.spawned_at))
     }
 
-    fn start_in(folder: Rc<TempDir>, library: Option<PathBuf>) -> Result<Self> {
+    fn start_in(
+        folder: Rc<TempDir>,
+        adjust: impl FnOnce(&mut Command) -> &mut Command,
+    ) -> Result<Self> {
         let (mut serve, spawned_at) = (tickcell(&folder), now());
-        serve.args(["serve", "--json", "--listen", "127.0.0.1:0"]);
-        serve.envs(library.map(|library| ("LD_PRELOAD", library)));
+        adjust(serve.args(["serve", "--json", "--listen", "127.0.0.1:0"]));
         let mut child = serve.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
         let stdout =
             serde_json::Deserializer::from_reader(child.stdout.take().context("no stdout")?);

@@ -45,7 +45,7 @@ pub(crate) async fn measure(results: &mut Results) -> Result<()> {
     let built =
         Command::new("cc").args(["-shared", "-fPIC", source, "-o"]).arg(&library).status()?;
     ensure!(built.success(), "{source} does not compile");
-    let slow = on(Server::start_preloading(Some(library))?).await?;
+    let slow = on(Server::start_with(|serve| serve.env("LD_PRELOAD", library))?).await?;
     println!("  with 5 ms added to each sync: {slow}");
     results.add("The same, with 5 ms added to each sync", slow.p99, ("One sync", 5.0), Goal::None);
     Ok(())

@@ -22,7 +22,11 @@ fn a_job_in_go_passes_the_scenario() {
 fn a_job_in_go_that_does_not_import_http_has_none_of_it() {
     let project = Project::new("go");
     project.build();
-    assert!(!String::from_utf8_lossy(&project.read("job.wasm")).contains("net/http"));
+    assert!(!has_http(&project));
+}
+
+fn has_http(project: &Project) -> bool {
+    String::from_utf8_lossy(&project.read("job.wasm")).contains("net/http.(*Client)")
 }
 
 #[test]
@@ -32,6 +36,7 @@ fn a_job_in_go_has_the_rest_of_the_contract_and_survives_its_collector() {
     let _server = project.serve();
     project.lay_over("tests/languages/go");
     project.build();
+    assert!(has_http(&project));
     let [echoing, silent] = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
     let [echo_url, silent_url] =
         [&echoing, &silent].map(|it| format!("http://{}", it.local_addr().unwrap()));

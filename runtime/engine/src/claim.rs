@@ -124,13 +124,15 @@ impl Engine {
         self.tally.last_firing
     }
 
-    pub(crate) fn new_run_id(&mut self) -> RunId {
+    pub(crate) fn new_run_id(&mut self, now: Timestamp) -> RunId {
+        let latest = Timestamp::from_micros(self.tally.last_firing.0.cast_signed());
+        self.tally.disorder = self.tally.disorder.max(latest.since(now));
         self.tally.last_run.0 += 1;
         self.tally.last_run
     }
 
     fn start(&mut self, firing: Firing, now: Timestamp) {
-        let (id, is_first) = (self.new_run_id(), firing.phase == Phase::Queued);
+        let (id, is_first) = (self.new_run_id(now), firing.phase == Phase::Queued);
         let phase = Phase::Running { run: id, interrupted: false };
         let firing = Arc::new(Firing { phase, since: now, ..firing });
         self.record(Change::Firing(firing.clone()));

@@ -25,12 +25,15 @@ impl Engine {
         };
         let Some(run) = ended else { return };
         self.bill(report, now);
-        if !report.log.is_empty() {
-            self.record(Change::Log(run, report.log.clone()));
+        if let Some(log) = &report.log {
+            self.record(Change::Log(run, log.clone()));
         }
     }
 
     fn end_run(&mut self, firing: &Firing, run: RunId, report: &RunReport, now: Timestamp) {
+        let time = report.started_at.unwrap_or(report.finished_at);
+        let delay = time.max(firing.since).since(time.min(firing.since));
+        self.tally.disorder = self.tally.disorder.max(delay);
         let mut run = Run {
             state: RunState::Ended(report.outcome),
             error: report.error.clone(),
@@ -128,7 +131,7 @@ impl Engine {
             error: Some(why.into()),
             started_at: firing.run().map(|_| firing.since),
             finished_at: Some(now),
-            ..Run::of(firing, firing.run().unwrap_or_else(|| self.new_run_id()))
+            ..Run::of(firing, firing.run().unwrap_or_else(|| self.new_run_id(now)))
         }
     }
 

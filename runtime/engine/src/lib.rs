@@ -90,6 +90,11 @@ impl Engine {
         }
     }
 
+    /// How many changes are in the output.
+    pub fn unstored(&self) -> usize {
+        self.output.changes.len()
+    }
+
     pub fn take_output(&mut self) -> Output {
         self.flush_usage();
         if !self.output.changes.is_empty() {

@@ -14,6 +14,7 @@ use crate::{
     janitor,
     mailbox::Mailbox,
     plugin_set::Filtered,
+    priority::give_way_to_the_scheduler,
     read_or_make_key_file,
     scheduler::{Inner, Shared, blocking},
 };
@@ -232,6 +233,7 @@ impl Builder {
 
         let guests = tokio::runtime::Builder::new_multi_thread()
             .thread_name("tickcell-guests")
+            .on_thread_start(give_way_to_the_scheduler)
             // New runs go before those that have used up a slice.
             .global_queue_interval(1)
             .enable_all()

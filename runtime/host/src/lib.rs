@@ -37,6 +37,7 @@ mod janitor;
 mod mailbox;
 mod plugin;
 mod plugin_set;
+mod priority;
 mod resident;
 mod scheduler;
 mod secrets_key;

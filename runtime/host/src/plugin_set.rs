@@ -45,7 +45,7 @@ impl PluginSet {
                 self.listening.lock().push(task);
             }
         }
-        *shared.vetoers.0.write() = vetoers.into();
+        shared.vetoers.set(vetoers);
         for (plugin, _) in &plugins {
             plugin.start(scheduler).await.map_err(|error| blame(&**plugin, error))?;
         }

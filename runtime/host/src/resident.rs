@@ -35,10 +35,10 @@ pub(crate) struct Resident {
 }
 
 impl Resident {
-    pub(crate) fn new(tenant: TenantDef) -> Arc<Self> {
+    pub(crate) fn new(tenant: TenantDef, sandbox: &Sandbox) -> Arc<Self> {
         Arc::new(Self {
             name: tenant.name.clone(),
-            share: Arc::new(Sandbox::new_share(tenant.is_the_operators())),
+            share: Arc::new(sandbox.new_share()),
             account: RwLock::new(Account { tenant: Arc::new(tenant), tokens: Arc::default() }),
             live: Mutex::default(),
             command_places: Arc::new(Semaphore::new(MAX_QUEUED_COMMANDS)),

@@ -152,7 +152,7 @@ impl Scheduler {
         shared.announce(EventKind::SchedulerShutDown, None);
         shared.listeners.close();
         self.0.plugins.shut_down().await;
-        *shared.vetoers.0.write() = Arc::default();
+        shared.vetoers.set(Vec::new());
 
         shared.mailbox.send(Input::Exit);
         let exited = self.0.mode.clone().wait_for(|mode| *mode == Mode::Exited).await.is_ok();

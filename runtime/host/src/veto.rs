@@ -1,6 +1,13 @@
 //! Asking the plugins whether a run may start.
 
-use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
+use std::{
+    panic::AssertUnwindSafe,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
 
 use futures_util::FutureExt;
 use parking_lot::RwLock;
@@ -13,16 +20,29 @@ const DEADLINE: Duration = Duration::from_secs(5);
 
 /// The plugins that want to be asked, in their order.
 #[derive(Default)]
-pub(crate) struct Vetoers(pub(crate) RwLock<Arc<[Filtered]>>);
+pub(crate) struct Vetoers {
+    plugins: RwLock<Arc<[Filtered]>>,
+    /// Spares every run the lock.
+    are_any: AtomicBool,
+}
 
 impl Vetoers {
+    pub(crate) fn set(&self, plugins: Vec<Filtered>) {
+        self.are_any.store(!plugins.is_empty(), Ordering::SeqCst);
+        *self.plugins.write() = plugins.into();
+    }
+
+    pub(crate) fn are_any(&self) -> bool {
+        self.are_any.load(Ordering::SeqCst)
+    }
+
     /// The outcome of a run that is not to start, and why.
     pub(crate) async fn ask(
         &self,
         tenant: &Name,
         request: &RunRequest,
     ) -> Option<(Outcome, String)> {
-        let (firing, vetoers) = (&request.firing, self.0.read().clone());
+        let (firing, vetoers) = (&request.firing, self.plugins.read().clone());
         for (plugin, filter) in vetoers.iter() {
             if !filter.matches_keys(Some(&firing.job), firing.trigger.as_ref()) {
                 continue;

@@ -1,6 +1,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
+    time::Duration,
 };
 
 use bytes::Bytes;
@@ -63,6 +64,9 @@ pub struct Tally {
     pub last_firing: FiringId,
     pub last_audit: u64,
     pub runs: RunCounts,
+    /// The most that a run has started after it got its id, or that the clock has stepped back. A
+    /// later id never has a time that is earlier by more than twice this.
+    pub disorder: Duration,
 }
 
 /// The groups in which whatever is added starts out paused. `*` stands for all.

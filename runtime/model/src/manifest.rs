@@ -76,7 +76,17 @@ pub struct JobSpec {
 
 impl Manifest {
     pub fn to_toml(&self) -> Result<String, toml::ser::Error> {
-        toml::to_string(self)
+        // One at a time, as the writer's time grows with the square of a document's tables.
+        fn each<T: Serialize>(
+            key: &str,
+            items: &[T],
+        ) -> impl Iterator<Item = Result<String, toml::ser::Error>> {
+            items.iter().map(move |item| toml::to_string(&BTreeMap::from([(key, [item])])))
+        }
+        let tables = each("job", &self.jobs)
+            .chain(each("trigger", &self.triggers))
+            .chain(each("calendar", &self.calendars));
+        Ok(tables.collect::<Result<Vec<_>, _>>()?.join("\n"))
     }
 }
 

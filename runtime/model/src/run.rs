@@ -283,7 +283,8 @@ pub struct RunReport {
     /// By the monotonic clock.
     pub elapsed: Duration,
     pub network_bytes: u64,
-    pub log: Arc<[LogLine]>,
+    /// `None` if it is empty.
+    pub log: Option<Arc<[LogLine]>>,
 }
 
 impl RunReport {
@@ -302,7 +303,7 @@ impl RunReport {
             finished_at,
             elapsed: Duration::ZERO,
             network_bytes: 0,
-            log: Arc::default(),
+            log: None,
         }
     }
 }

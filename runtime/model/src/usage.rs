@@ -45,7 +45,12 @@ impl Usage {
             fuel: report.fuel,
             time_us: report.elapsed.as_micros() as u64,
             network_bytes: report.network_bytes,
-            log_bytes: report.log.iter().map(|line| line.text.len() as u64).sum(),
+            log_bytes: report
+                .log
+                .iter()
+                .flat_map(|log| &**log)
+                .map(|line| line.text.len() as u64)
+                .sum(),
             ..Self::nothing(report.finished_at)
         }
     }

@@ -1,5 +1,7 @@
 //! From a Wasm binary to something that is ready to be instantiated.
 
+use std::sync::Arc;
+
 use tickcell_model::{CodeHash, shorten};
 use wasmtime::{Engine, ExternType, InstancePre, Module, Precompiled, component::Component};
 use wasmtime_wasi::p2::bindings::CommandPre;
@@ -18,9 +20,8 @@ const MAX_NAMES_BYTES: usize = 1700;
 
 /// A compiled and linked module. Clones share it.
 #[derive(Clone)]
-pub struct Guest(pub(crate) Kind);
+pub struct Guest(pub(crate) Arc<Kind>);
 
-#[derive(Clone)]
 pub(crate) enum Kind {
     Preview1(InstancePre<GuestState>),
     Command(CommandPre<GuestState>),
@@ -67,7 +68,7 @@ pub enum Keep {
 impl Guest {
     /// Of its native code and its data, in memory.
     pub fn size(&self) -> usize {
-        let image = match &self.0 {
+        let image = match &*self.0 {
             Kind::Preview1(linked) => linked.module().image_range(),
             Kind::Command(linked) => linked.instance_pre().component().image_range(),
             Kind::Job(linked) => linked.instance_pre().component().image_range(),
@@ -157,7 +158,7 @@ impl Sandbox {
             Compiled::Module(module) => self.link_module(module),
             Compiled::Component(component) => self.link_component(component),
         }
-        .map(Guest)
+        .map(|kind| Guest(Arc::new(kind)))
     }
 
     fn link_module(&self, module: &Module) -> Result<Kind, ModuleError> {

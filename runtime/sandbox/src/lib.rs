@@ -50,6 +50,7 @@ pub struct Sandbox {
     compiler: Option<ChildCompiler>,
     egress: Arc<Egress>,
     memory: (Arc<share::Pool>, Size),
+    processors: usize,
 }
 
 #[derive(Clone)]
@@ -92,6 +93,7 @@ impl Sandbox {
             compiler,
             egress,
             memory: (Arc::default(), max_memory),
+            processors: std::thread::available_parallelism().map_or(1, usize::from),
         })
     }
 

@@ -8,7 +8,7 @@ use std::{
 
 use parking_lot::Mutex;
 use tickcell_model::{Level, LogLine, RunProgress, RunReport, Stop, Timestamp};
-use tokio::sync::watch;
+use tokio::sync::Notify;
 
 use crate::{
     RunHost,
@@ -25,7 +25,8 @@ pub struct LiveRun {
     pub(crate) log: Mutex<Log>,
     progress: Mutex<Option<RunProgress>>,
     pub(crate) started_at: Mutex<Option<Timestamp>>,
-    stop: watch::Sender<Option<Stop>>,
+    stop: Mutex<Option<Stop>>,
+    stop_changed: Notify,
     polls_for_stop: AtomicBool,
 }
 
@@ -36,7 +37,8 @@ impl LiveRun {
             log: Mutex::default(),
             progress: Mutex::default(),
             started_at: Mutex::default(),
-            stop: watch::Sender::new(None),
+            stop: Mutex::default(),
+            stop_changed: Notify::new(),
             polls_for_stop: AtomicBool::new(false),
         }
     }
@@ -60,14 +62,16 @@ impl LiveRun {
     }
 
     pub fn stop(&self, why: Stop) {
-        self.stop.send_modify(|stop| *stop = (*stop).max(Some(why)));
+        let mut stop = self.stop.lock();
+        *stop = (*stop).max(Some(why));
+        self.stop_changed.notify_waiters();
     }
 
     /// Resolves when the guest must be stopped, whatever it is doing.
     pub async fn must_stop(&self) -> Stop {
         let why = self.stop_beyond(None).await;
         if why == Stop::Interrupt && self.polls_for_stop.load(Ordering::Relaxed) {
-            tokio::time::timeout(STOP_GRACE, self.stop_beyond(Some(why))).await.ok();
+            Box::pin(tokio::time::timeout(STOP_GRACE, self.stop_beyond(Some(why)))).await.ok();
         }
         why
     }
@@ -79,7 +83,7 @@ impl LiveRun {
     }
 
     pub(crate) fn stop_so_far(&self) -> Option<Stop> {
-        *self.stop.borrow()
+        *self.stop.lock()
     }
 
     /// The guest's own question, which earns it the grace time.
@@ -89,9 +93,13 @@ impl LiveRun {
     }
 
     async fn stop_beyond(&self, known: Option<Stop>) -> Stop {
-        let mut stops = self.stop.subscribe();
-        let stop = stops.wait_for(|stop| *stop > known).await.ok().and_then(|stop| *stop);
-        stop.unwrap_or(Stop::Abandon)
+        loop {
+            let changed = self.stop_changed.notified();
+            if let Some(stop) = self.stop_so_far().filter(|stop| Some(*stop) > known) {
+                return stop;
+            }
+            changed.await;
+        }
     }
 }
 

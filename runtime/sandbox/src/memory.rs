@@ -3,7 +3,7 @@ use std::sync::Arc;
 use tickcell_model::Size;
 use wasmtime::{ResourceLimiter, Result};
 
-use crate::{Share, share::Pool};
+use crate::{LiveRun, Share};
 
 /// One total for all of a run's memories and tables, which wasmtime's own limiter bounds only one
 /// by one. It counts towards its tenant's and the node's too.
@@ -15,10 +15,10 @@ pub(crate) struct MemoryMeter {
     refused: Option<Refuser>,
 }
 
-#[derive(Clone)]
 pub(crate) struct Totals {
-    pub(crate) tenant: (Arc<Share>, Size),
-    pub(crate) node: (Arc<Pool>, Size),
+    pub(crate) live: Arc<LiveRun>,
+    /// The tenant's.
+    pub(crate) quota: Size,
 }
 
 /// Whose limit was reached.
@@ -32,17 +32,17 @@ pub(crate) enum Refuser {
 impl Totals {
     /// Whether a new run should wait. A tenant that uses nothing never waits for the others.
     pub(crate) fn are_crowded(&self) -> bool {
-        let Self { tenant: (share, quota), node: (node, limit) } = self;
-        share.memory.is_crowded(*quota) || node.is_crowded(*limit) && share.memory.in_use() > 0
+        let Share { memory, node_memory: (node, limit), .. } = &**self.live.host.share();
+        memory.is_crowded(self.quota) || node.is_crowded(*limit) && memory.in_use() > 0
     }
 
     fn take(&self, bytes: usize) -> Result<(), Refuser> {
-        let Self { tenant: (share, quota), node: (node, limit) } = self;
-        if !share.memory.take(bytes, *quota) {
-            return Err(Refuser::Tenant(*quota));
+        let Share { memory, node_memory: (node, limit), .. } = &**self.live.host.share();
+        if !memory.take(bytes, self.quota) {
+            return Err(Refuser::Tenant(self.quota));
         }
         if !node.take(bytes, *limit) {
-            share.memory.give_back(bytes);
+            memory.give_back(bytes);
             return Err(Refuser::Node(*limit));
         }
         Ok(())
@@ -80,9 +80,9 @@ impl MemoryMeter {
 
 impl Drop for MemoryMeter {
     fn drop(&mut self) {
-        if let Some(Totals { tenant: (share, _), node: (node, _) }) = &self.totals {
+        if let Some(share) = self.totals.as_ref().map(|totals| totals.live.host.share()) {
             share.memory.give_back(self.used);
-            node.give_back(self.used);
+            share.node_memory.0.give_back(self.used);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! A guest of the world `plugin`, whose one instance takes many calls.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{collections::BTreeSet, pin::pin, sync::Arc};
 
 use parking_lot::Mutex;
 use tickcell_model::{
@@ -101,7 +101,7 @@ impl PluginInstance {
         let store = GuestState::store(
             &sandbox.engine,
             PluginTask { host },
-            bare_wasi(&log),
+            &mut bare_wasi(&log),
             log,
             Confines::of_a_plugin(limits),
         );
@@ -115,7 +115,7 @@ impl PluginInstance {
         };
         let ending = tokio::time::timeout(
             limits.timeout.duration(),
-            sandbox.slicer.in_slices(None, initialize),
+            sandbox.slicer.in_slices(None, pin!(initialize)),
         )
         .await;
         said.pass_on(name);
@@ -149,7 +149,7 @@ impl PluginInstance {
         };
         let ending = tokio::time::timeout(
             limits.timeout.duration(),
-            self.sandbox.slicer.in_slices(None, call),
+            self.sandbox.slicer.in_slices(None, pin!(call)),
         )
         .await;
         self.said.pass_on(&self.name);

@@ -1,14 +1,11 @@
 //! A tenant's share of the node: its turns on the processors, its memory and its connections.
 
-use std::{
-    num::NonZeroUsize,
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering},
-    },
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, AtomicUsize, Ordering},
 };
 
-use tickcell_egress::Lookups;
+use tickcell_egress::{Egress, Lookups};
 use tickcell_model::Size;
 use tokio::sync::Semaphore;
 
@@ -18,12 +15,15 @@ use crate::{Sandbox, slices::Gate};
 const MAX_CONNECTIONS: usize = 128;
 
 pub struct Share {
-    /// For a run's first slice. The operator's own tenant has none, and saves the queueing.
-    pub(crate) first_slices: Option<Gate>,
+    is_alone: AtomicBool,
+    first_slices: Gate,
     pub(crate) later_slices: Gate,
     pub(crate) memory: Pool,
     pub(crate) connections: Arc<Semaphore>,
     pub(crate) lookups: Lookups,
+    pub(crate) egress: Arc<Egress>,
+    /// Of all tenants, with its limit.
+    pub(crate) node_memory: (Arc<Pool>, Size),
 }
 
 /// Bytes of guests' memory that are in use.
@@ -31,19 +31,32 @@ pub struct Share {
 pub(crate) struct Pool(AtomicUsize);
 
 impl Sandbox {
-    pub fn new_share(is_the_operators: bool) -> Share {
-        let processors = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+    pub fn new_share(&self) -> Share {
+        let processors = self.processors;
         Share {
-            first_slices: (!is_the_operators).then(|| Gate::new(2 * processors)),
+            is_alone: AtomicBool::new(false),
+            first_slices: Gate::new(2 * processors),
             later_slices: Gate::new(processors),
             memory: Pool::default(),
             connections: Arc::new(Semaphore::new(MAX_CONNECTIONS)),
             lookups: Lookups::default(),
+            egress: self.egress.clone(),
+            node_memory: self.memory.clone(),
         }
     }
 }
 
 impl Share {
+    /// Whether there is no other tenant.
+    pub fn set_alone(&self, is_alone: bool) {
+        self.is_alone.store(is_alone, Ordering::Relaxed);
+    }
+
+    /// For a run's first slice. A tenant that is alone saves the queueing.
+    pub(crate) fn first_gate(&self) -> Option<&Gate> {
+        (!self.is_alone.load(Ordering::Relaxed)).then_some(&self.first_slices)
+    }
+
     pub fn memory_in_use(&self) -> Size {
         self.memory.in_use().into()
     }

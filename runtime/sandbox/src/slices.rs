@@ -4,7 +4,7 @@
 use std::{
     future::poll_fn,
     io,
-    pin::pin,
+    pin::Pin,
     sync::{
         Arc,
         atomic::{AtomicUsize, Ordering},
@@ -46,6 +46,8 @@ impl Slicer {
         // The first tick may be about to come, and a short run should not queue twice.
         store.set_epoch_deadline(2);
         store.epoch_deadline_callback(|_| {
+            // Some thread that has just woken may be waiting for this processor.
+            thread::yield_now();
             Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
         });
     }
@@ -54,9 +56,9 @@ impl Slicer {
     pub(crate) async fn in_slices<T>(
         &self,
         turns: Option<(Turn<'_>, &Gate)>,
-        guest: impl Future<Output = T>,
+        mut guest: Pin<&mut impl Future<Output = T>>,
     ) -> T {
-        let (mut guest, (turn, gate)) = (pin!(guest), turns.unzip());
+        let (turn, gate) = turns.unzip();
         let mut turn = turn.flatten();
         loop {
             let slice = poll_fn(|context| {

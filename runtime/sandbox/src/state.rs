@@ -78,7 +78,7 @@ impl<Task> GuestState<Task> {
     pub(crate) fn store(
         engine: &Engine,
         task: Task,
-        mut wasi: WasiCtxBuilder,
+        wasi: &mut WasiCtxBuilder,
         log: Arc<dyn LogSink>,
         Confines { limits, ceilings, totals, reach }: Confines,
     ) -> wasmtime::Result<Store<Self>> {

@@ -16,7 +16,7 @@ use crate::{
 const MAX_SECRETS_SIZE: Size = Size::kib(64);
 
 pub struct RunTask {
-    pub(crate) request: RunRequest,
+    pub(crate) request: Arc<RunRequest>,
     pub(crate) live: Arc<LiveRun>,
     pub(crate) started_at: Timestamp,
     pub(crate) began: Instant,
@@ -40,7 +40,7 @@ impl GuestState {
     pub(crate) fn for_run(
         sandbox: &Sandbox,
         kind: &Kind,
-        request: &RunRequest,
+        request: &Arc<RunRequest>,
         live: &Arc<LiveRun>,
         totals: Totals,
     ) -> wasmtime::Result<Store<Self>> {
@@ -67,11 +67,11 @@ impl GuestState {
             limits: request.limits(),
             ceilings: Some(request.tenant.settings.ceilings),
             totals: Some(totals),
-            reach: Some(Reach::new(sandbox, request, live.host.share())),
+            reach: Some(Reach::new(request.clone(), live.clone())),
         };
         let (request, live, began) = (request.clone(), live.clone(), Instant::now());
         let task = RunTask { request, live, started_at, began, data, reply, saw_stop: false };
-        Self::store(&sandbox.engine, task, wasi, log, confines)
+        Self::store(&sandbox.engine, task, &mut wasi, log, confines)
     }
 }
 
@@ -80,6 +80,9 @@ fn give_secrets(
     request: &RunRequest,
     live: &LiveRun,
 ) -> wasmtime::Result<()> {
+    if request.job.settings.secrets.is_empty() {
+        return Ok(());
+    }
     let mut values = Vec::new();
     for name in &request.job.settings.secrets {
         let refuse =

@@ -29,7 +29,7 @@ struct Host;
 #[async_trait::async_trait]
 impl RunHost for Host {
     fn share(&self) -> &Arc<Share> {
-        static SHARE: LazyLock<Arc<Share>> = LazyLock::new(|| Arc::new(Sandbox::new_share(false)));
+        static SHARE: LazyLock<Arc<Share>> = LazyLock::new(|| Arc::new(SANDBOX.new_share()));
         &SHARE
     }
 
@@ -82,7 +82,7 @@ fn request(lines: &str) -> RunRequest {
 
 async fn run_logged(guest: &Guest, request: RunRequest) -> (RunReport, Vec<LogLine>) {
     let live = Arc::new(LiveRun::new(Arc::new(Host)));
-    (SANDBOX.run(guest, &request, &live).await, live.log_lines(0))
+    (SANDBOX.run(guest, &request.into(), &live).await, live.log_lines(0))
 }
 
 async fn run(guest: &Guest, lines: &str) -> RunReport {
@@ -91,7 +91,7 @@ async fn run(guest: &Guest, lines: &str) -> RunReport {
 
 /// Stops the guest as soon as it has logged its first line.
 async fn run_and_stop(guest: &Guest, lines: &str, why: Stop) -> RunReport {
-    let (live, request) = (Arc::new(LiveRun::new(Arc::new(Host))), request(lines));
+    let (live, request) = (Arc::new(LiveRun::new(Arc::new(Host))), request(lines).into());
     let stop = async {
         while live.log_lines(0).is_empty() {
             tokio::task::yield_now().await;
@@ -350,7 +350,7 @@ async fn guests_with_many_memories_and_tables_leave_the_other_slots_free() {
         sandbox.load(&code.unwrap(), Keep::No).unwrap()
     });
     let run = async |guest| {
-        sandbox.run(guest, &request(""), &Arc::new(LiveRun::new(Arc::new(Host)))).await
+        sandbox.run(guest, &request("").into(), &Arc::new(LiveRun::new(Arc::new(Host)))).await
     };
     tokio::select! {
         biased;

@@ -124,9 +124,10 @@ impl Zone {
                 Some(second) if second < period.end => {
                     return Some(Timestamp::from_seconds(second));
                 }
-                // Unless the clocks are about to go back, no later period can have a time either.
-                None if period.end - from > LONGEST_SHIFT => return None,
-                _ => from = period.end,
+                // The clocks may be about to go back, to a time that the search has passed.
+                _ if period.end - from <= LONGEST_SHIFT => from = period.end,
+                Some(second) => from = period.end.max(second - 2 * LONGEST_SHIFT),
+                None => return None,
             }
         }
         None

@@ -104,7 +104,7 @@ impl<T: DeserializeOwned + Send + 'static, const IS_LARGE: bool> FromRequest<App
             None => None,
         };
         while let Some(part) = reader.next().await? {
-            bytes.extend(part);
+            bytes.extend_from_slice(&part);
         }
         if bytes.len() <= MAX_PARSED_IN_PLACE.bytes() {
             return Ok(Self(parse_json(&bytes)?));

@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// So that a commit that waits behind one of these waits no longer than for one of its own kind.
-const DELETES_PER_COMMIT: usize = 256;
+const DELETES_PER_COMMIT: usize = 128;
 
 impl Store {
     /// The bytes that a tenant has written since [`fold`](Self::fold) last began.

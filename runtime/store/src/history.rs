@@ -1,24 +1,22 @@
 //! Reading ended runs and their logs.
 
-use std::time::Duration;
-
 use tickcell_model::{
-    LogLine, Name, Outcome, Run, RunId, RunState,
+    LogLine, Name, Outcome, Run, RunId, RunState, Timestamp,
     api::{Page, RunQuery, page_size},
 };
 
 use crate::{
     Store, StoreError,
-    keys::{self, JOB_RUN, LOG, RUN},
-    record::history::{Summary, decode_log, decode_run},
+    keys::{self, JOB_RUN, LOG, RUN, TALLY},
+    record::{
+        history::{Summary, decode_log, decode_run},
+        state::decode_tally,
+    },
     view::View,
 };
 
 /// Bounds the time that one page takes when few runs match.
 const MAX_RUNS_READ: usize = 20_000;
-/// Ids are given out when runs are claimed, and no run takes longer than this from there to its
-/// start. So before a run that started this much too early, all did.
-const MAX_START_DELAY: Duration = Duration::from_secs(10 * 60);
 
 impl Store {
     pub fn run(&self, tenant: &Name, id: RunId) -> Result<Option<Run>, StoreError> {
@@ -40,7 +38,7 @@ impl Store {
                 (None, Some(outcome)) => keys::outcome_run(outcome, id),
             }
         });
-        let too_early = query.since.map(|since| since - MAX_START_DELAY);
+        let too_early = query.since.map(|since| too_early(&view, since)).transpose()?;
 
         let (mut page, mut last_read) = (Page { items: Vec::new(), next: None }, None);
         for (read, row) in view.descending(start..end)?.enumerate() {
@@ -67,6 +65,12 @@ impl Store {
         }
         Ok(page)
     }
+}
+
+/// If a run's time is before this, all runs with lower ids are before `since`.
+fn too_early(view: &View, since: Timestamp) -> Result<Timestamp, StoreError> {
+    let tally = view.get(vec![TALLY])?.map(|row| decode_tally(row.value())).transpose()?;
+    Ok(since - 2 * tally.unwrap_or_default().disorder)
 }
 
 fn run(view: &View, id: RunId) -> Result<Option<Run>, StoreError> {

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use parking_lot::{Mutex, RwLock};
+use parking_lot::{FairMutex, Mutex, RwLock};
 use redb::{
     Builder, Database, ReadOnlyTable, ReadableDatabase, ReadableTable, TableDefinition,
     backends::InMemoryBackend,
@@ -22,6 +22,8 @@ const ENTRIES: TableDefinition<&[u8], &[u8]> = TableDefinition::new("entries");
 pub struct Redb {
     /// `None` while it is closed.
     databases: [RwLock<Option<Database>>; 2],
+    /// redb's own lock lets a thread that commits again and again keep another out.
+    turns: [FairMutex<()>; 2],
     /// With a lock on it, since redb's own would lapse while a file is reopened.
     folder: Mutex<Option<(PathBuf, File)>>,
 }
@@ -61,7 +63,7 @@ impl Redb {
         folder: Option<(PathBuf, File)>,
     ) -> Result<Self, StoreError> {
         let databases = [journal?, pages?].map(|database| RwLock::new(Some(database)));
-        let redb = Self { databases, folder: Mutex::new(folder) };
+        let redb = Self { databases, turns: Default::default(), folder: Mutex::new(folder) };
         for table in Table::ALL {
             // The first commit makes redb's table.
             redb.snapshot(table).map(drop).or_else(|_| redb.commit(table, &[]))?;
@@ -81,6 +83,7 @@ impl Redb {
 
 impl Backend for Redb {
     fn commit(&self, table: Table, writes: &[Write]) -> Result<(), StoreError> {
+        let _turn = self.turns[table as usize].lock();
         self.using(table, |database| {
             let mut transaction = database.begin_write()?;
             // For a second sync, this spares reading the whole file after a crash.

@@ -97,7 +97,13 @@ fn tenant_state() -> Vec<Change> {
         )),
         Change::TriggerState { key: trigger, progress, paused: Some(time(4)) },
         Change::Firing(Arc::new(firing("a"))),
-        Change::Tally(Tally { last_run: RunId(9), last_firing: FiringId(7), last_audit: 3, runs }),
+        Change::Tally(Tally {
+            last_run: RunId(9),
+            last_firing: FiringId(7),
+            last_audit: 3,
+            runs,
+            disorder: std::time::Duration::from_millis(5),
+        }),
         Change::Retired(
             key.clone(),
             Some(Retired { source: "s".into(), triggers: [(key.clone(), "at".into())].into() }),
@@ -311,6 +317,11 @@ fn history_pages_newest_first_through_any_filter() {
     assert_eq!(ids(json!({"state": "failed"})), [12, 9, 6, 3]);
     assert_eq!(ids(json!({"job": "ab", "state": "failed"})), [9, 3]);
     assert_eq!(ids(json!({"since": time(10)})), [12, 11, 10]);
+
+    let slow_to_start = Run { started_at: Some(time(10)), ..run(2, "a", Outcome::Succeeded) };
+    let tally = Tally { disorder: std::time::Duration::from_secs(8), ..Tally::default() };
+    commit(&store, "acme", &[Change::Run(Arc::new(slow_to_start)), Change::Tally(tally)]);
+    assert_eq!(ids(json!({"since": time(10)})), [12, 11, 10, 2]);
 }
 
 #[test]

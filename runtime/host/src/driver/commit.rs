@@ -11,7 +11,6 @@ use tickcell_model::{Change, EventKind, Name, Stop, TenantDef, TenantState};
 use tickcell_store::StoreError;
 
 use super::{Driver, Seat};
-use crate::resident::Resident;
 
 const RETRY_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -50,7 +49,7 @@ impl Driver {
         self.seats.wake_all();
         self.seats.awake.retain(|name, _| listed.contains(name));
         for tenant in tenants {
-            let new_seat = || Seat::new(&shared, Resident::new(tenant.clone()));
+            let new_seat = || Seat::new(&shared, tenant.clone());
             let seat = self.seats.awake.entry(tenant.name.clone()).or_insert_with(new_seat);
             let tenancy = seat.tenancy.insert(Box::default());
             let (engine, resident) = (&mut tenancy.engine, &seat.resident);

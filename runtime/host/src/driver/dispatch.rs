@@ -23,7 +23,7 @@ impl Driver {
                 self.guests.spawn(execute(
                     self.shared.clone(),
                     seat.resident.clone(),
-                    request,
+                    Arc::new(request),
                     live,
                 ));
             }
@@ -64,7 +64,7 @@ impl Driver {
 async fn execute(
     shared: Arc<Shared>,
     tenant: Arc<Resident>,
-    request: RunRequest,
+    request: Arc<RunRequest>,
     live: Arc<LiveRun>,
 ) {
     let execution = AssertUnwindSafe(execute_unless_vetoed(&shared, &tenant, &request, &live));
@@ -72,23 +72,27 @@ async fn execute(
         let error = "the host panicked during this run; see the server's log";
         RunReport::new(Outcome::Failed, Some(error.into()), live.now())
     });
-    let report = RunReport { log: live.log_lines(0).into(), ..report };
+    let log = Some(live.log_lines(0)).filter(|lines| !lines.is_empty()).map(Into::into);
+    let report = RunReport { log, ..report };
     shared.mailbox.send(Input::Ended(tenant, Box::new(Ended { run: request.id, report })));
 }
 
 async fn execute_unless_vetoed(
     shared: &Shared,
     tenant: &Arc<Resident>,
-    request: &RunRequest,
+    request: &Arc<RunRequest>,
     live: &Arc<LiveRun>,
 ) -> RunReport {
-    let veto = tokio::select! {
-        biased;
-        veto = shared.vetoers.ask(&tenant.name, request) => veto,
-        why = live.must_stop() => return live.stopped(why),
-    };
-    if let Some((outcome, why)) = veto {
-        return RunReport::new(outcome, Some(why), live.now());
+    if shared.vetoers.are_any() {
+        // Boxed, as every run's task would otherwise have room for it.
+        let veto = tokio::select! {
+            biased;
+            veto = Box::pin(shared.vetoers.ask(&tenant.name, request)) => veto,
+            why = Box::pin(live.must_stop()) => return live.stopped(why),
+        };
+        if let Some((outcome, why)) = veto {
+            return RunReport::new(outcome, Some(why), live.now());
+        }
     }
     if shared.listeners.is_heard() {
         let run = Arc::new(Run::of(&request.firing, request.id));

@@ -40,6 +40,9 @@ use crate::{
 const LONGEST_SLEEP: Duration = Duration::from_secs(1);
 /// Bounds how long a round keeps the next one waiting.
 const MAX_STEPS_PER_ROUND: usize = 4096;
+const GATHERING: Duration = Duration::from_millis(3);
+/// A processor takes longer than [`GATHERING`] for this many of the quickest runs.
+const LONG_QUEUE: usize = 250;
 
 pub(crate) struct Driver {
     shared: Arc<Shared>,
@@ -94,6 +97,7 @@ impl Driver {
     pub(crate) fn run(mut self, inputs: mpsc::Receiver<Input>) {
         let mut exit = false;
         while !exit {
+            self.let_input_gather();
             let first = inputs.recv_timeout(self.time_to_sleep()).ok();
             self.retry_store();
             let now = self.shared.clock.now();
@@ -120,6 +124,16 @@ impl Driver {
         }
         drop(inputs);
         self.mode.send_replace(Mode::Exited);
+    }
+
+    /// While runs queue for the processors, one more would not start any sooner, and a commit for a
+    /// few reports would only take time from them.
+    fn let_input_gather(&self) {
+        let guests = self.guests.metrics();
+        let is_long = guests.global_queue_depth() > LONG_QUEUE * guests.num_workers();
+        if is_long && !self.has_neighbours() {
+            std::thread::sleep(GATHERING);
+        }
     }
 
     fn take(&mut self, input: Input, now: Timestamp) {
@@ -171,6 +185,7 @@ impl Driver {
                 tenancy.engine.set_heard(is_heard);
                 tenancy.engine.see_clock(now);
             }
+            seat.resident.share.set_alone(!has_neighbours);
             seat.hand_in_reports(now);
             // A command that panics may leave half a change, but must not end every tenant's service.
             if seat.serve(now, has_neighbours, &mut self.replies).is_err() {

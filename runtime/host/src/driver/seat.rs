@@ -9,7 +9,7 @@ use std::{
 };
 
 use tickcell_engine::{Effect, Engine, Room};
-use tickcell_model::{Change, FiringId, Name, Run, RunId, RunReport, Timestamp};
+use tickcell_model::{Change, FiringId, Name, Run, RunId, RunReport, TenantDef, Timestamp};
 use tickcell_sandbox::RunHost;
 use tickcell_store::Batch;
 use tokio::sync::oneshot;
@@ -30,6 +30,8 @@ const REST_FOR_FOLDING: Duration = Duration::from_millis(100);
 // About what a commit takes.
 const TIME_PER_ROW: Duration = Duration::from_nanos(300);
 const TIME_PER_KIB: Duration = Duration::from_micros(4);
+/// So many are still in the processor's cache when they are turned into rows.
+const MANY_CHANGES: usize = 120;
 
 pub(crate) struct Seat {
     pub(super) resident: Arc<Resident>,
@@ -75,7 +77,8 @@ pub(crate) struct Loan {
 }
 
 impl Seat {
-    pub(super) fn new(shared: &Arc<Shared>, resident: Arc<Resident>) -> Box<Self> {
+    pub(super) fn new(shared: &Arc<Shared>, tenant: TenantDef) -> Box<Self> {
+        let resident = Resident::new(tenant, &shared.local.sandbox());
         Box::new(Self {
             run_host: Arc::new(Callbacks::new(shared, resident.clone())),
             is_paced: resident.name != Name::DEFAULT_TENANT,
@@ -98,6 +101,7 @@ impl Seat {
         if let Some(tenancy) = &mut self.tenancy {
             for Ended { run, report } in &self.reports[self.handed_in..] {
                 tenancy.engine.finish(*run, report, now);
+                tenancy.gather_if_many(&self.resident.name);
             }
             self.handed_in = self.reports.len();
         }
@@ -123,7 +127,9 @@ impl Seat {
     }
 
     pub(super) fn claim(&mut self, now: Timestamp, room: &mut Room) -> bool {
-        self.timed(|tenancy| tenancy.engine.claim(now, room)).unwrap_or(false)
+        let has_claimed = self.timed(|tenancy| tenancy.engine.claim(now, room)).unwrap_or(false);
+        self.tenancy.iter_mut().for_each(|tenancy| tenancy.gather_if_many(&self.resident.name));
+        has_claimed
     }
 
     /// Takes the tenancy away with its next command, if that is heavy. Call it after a commit.
@@ -195,6 +201,12 @@ impl Seat {
 }
 
 impl Tenancy {
+    fn gather_if_many(&mut self, tenant: &Name) {
+        if self.engine.unstored() >= MANY_CHANGES {
+            self.gather(tenant);
+        }
+    }
+
     /// Turns the engine's output into rows and effects.
     pub(super) fn gather(&mut self, tenant: &Name) {
         let mut output = self.engine.take_output();

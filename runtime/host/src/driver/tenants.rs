@@ -23,7 +23,7 @@ impl Driver {
                 _ => format!("the tenant {name} exists already"),
             }));
         }
-        let mut seat = Seat::new(&self.shared, Resident::new(tenant.clone()));
+        let mut seat = Seat::new(&self.shared, tenant.clone());
         let engine = &mut seat.tenancy.get_or_insert_default().engine;
         engine.set_tenant(tenant);
         engine.audit(deed, now);

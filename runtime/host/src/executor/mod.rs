@@ -1,5 +1,6 @@
 //! Where runs take place.
 
+mod loaded;
 mod local;
 
 use std::sync::Arc;
@@ -18,7 +19,7 @@ pub(crate) trait Executor: Send + Sync {
     async fn execute(
         &self,
         tenant: &Arc<Resident>,
-        request: &RunRequest,
+        request: &Arc<RunRequest>,
         live: &Arc<LiveRun>,
     ) -> RunReport;
 

@@ -5,8 +5,8 @@ use std::{fmt::Display, io, sync::Arc, time::Duration};
 use futures_util::stream;
 use http::{Request, Response};
 use http_body_util::{BodyExt, StreamBody};
-use tickcell_egress::{Budget, Egress, Failure, Incoming, Policy};
-use tickcell_model::{Job, Level, RunRequest, Size, TenantDef};
+use tickcell_egress::{Budget, Failure, Incoming, Policy};
+use tickcell_model::{Level, RunRequest, Size};
 use tokio::time::timeout;
 use wasmtime::component::{ComponentType, Lift, Linker, Resource};
 use wasmtime_wasi::WasiView;
@@ -15,7 +15,7 @@ use wasmtime_wasi_http::{
     p2::bindings::http::types::{HostOutgoingRequest, Method, OutgoingRequest},
 };
 
-use crate::{GuestState, Sandbox, Share, log::LogSink};
+use crate::{GuestState, LiveRun, log::LogSink};
 
 // A guest can hold as many of each as it has resources.
 pub(crate) const MAX_FIELDS_SIZE: Size = Size::kib(32);
@@ -39,13 +39,11 @@ struct Hooks {
 }
 
 /// A run's way out.
-#[derive(Clone)]
 pub(crate) struct Reach {
-    egress: Arc<Egress>,
-    job: Job,
-    tenant: Arc<TenantDef>,
-    share: Arc<Share>,
-    budget: Arc<Budget>,
+    request: Arc<RunRequest>,
+    live: Arc<LiveRun>,
+    /// From its first request on.
+    budget: Option<Arc<Budget>>,
 }
 
 impl Http {
@@ -56,7 +54,7 @@ impl Http {
     }
 
     pub(crate) fn bytes(&self) -> u64 {
-        self.hooks.reach.as_ref().map_or(0, |reach| reach.budget.bytes())
+        self.hooks.reach.as_ref().and_then(|reach| reach.budget.as_deref()).map_or(0, Budget::bytes)
     }
 }
 
@@ -113,20 +111,20 @@ impl WasiHttpHooks for Hooks {
         options: Option<RequestOptions>,
         _: Transfer,
     ) -> Box<dyn Future<Output = Result<(Response<WasiBody>, Transfer), Error>> + Send> {
-        let (log, reach, options) =
-            (self.log.clone(), self.reach.clone(), options.unwrap_or_default());
+        let (log, options) = (self.log.clone(), options.unwrap_or_default());
         let host = request.uri().host().unwrap_or_default().to_owned();
+        let sending = self.reach.as_mut().map(|reach| reach.send(request));
         let tell = move |what: &dyn Display, code: Error| {
             log.log(Level::System, &format!("a request to {host} {what}"));
             code
         };
         Box::new(async move {
-            let reach = reach.ok_or_else(|| {
+            let sending = sending.ok_or_else(|| {
                 tell(&"was denied: plugins have no network", Error::HttpRequestDenied)
             })?;
             let patience = options.first_byte_timeout.unwrap_or(DEFAULT_PATIENCE);
             let patience = patience.saturating_add(options.connect_timeout.unwrap_or_default());
-            let (response, transfer) = match timeout(patience, reach.send(request)).await {
+            let (response, transfer) = match timeout(patience, sending).await {
                 Ok(sent) => sent.map_err(|failure| tell(&failure, code_of(&failure)))?,
                 Err(_) => {
                     return Err(tell(
@@ -146,30 +144,28 @@ impl WasiHttpHooks for Hooks {
 }
 
 impl Reach {
-    pub(crate) fn new(sandbox: &Sandbox, request: &RunRequest, share: &Arc<Share>) -> Self {
-        let (job, tenant) = (request.job.clone(), request.tenant.clone());
-        Self {
-            egress: sandbox.egress.clone(),
-            job,
-            tenant,
-            share: share.clone(),
-            budget: Arc::new(Budget::new(share.lookups.clone())),
-        }
+    pub(crate) fn new(request: Arc<RunRequest>, live: Arc<LiveRun>) -> Self {
+        Self { request, live, budget: None }
     }
 
-    async fn send(
-        self,
+    fn send(
+        &mut self,
         request: Request<WasiBody>,
-    ) -> Result<(Response<Incoming>, Transfer), Failure> {
-        let permit = self.share.connections.clone().acquire_owned().await;
-        let policy = Policy { job: &self.job.settings.allow_http, tenant: &self.tenant.settings };
-        let (response, connection) = self.egress.send(request, policy, &self.budget).await?;
-        let transfer = async {
-            connection.await;
-            drop(permit);
-            Ok(())
-        };
-        Ok((response, Box::new(transfer)))
+    ) -> impl Future<Output = Result<(Response<Incoming>, Transfer), Failure>> + use<> {
+        let (run, share) = (self.request.clone(), self.live.host.share().clone());
+        let new_budget = || Arc::new(Budget::new(share.lookups.clone()));
+        let budget = self.budget.get_or_insert_with(new_budget).clone();
+        async move {
+            let permit = share.connections.clone().acquire_owned().await;
+            let policy = Policy { job: &run.job.settings.allow_http, tenant: &run.tenant.settings };
+            let (response, connection) = share.egress.send(request, policy, &budget).await?;
+            let transfer: Transfer = Box::new(async {
+                connection.await;
+                drop(permit);
+                Ok(())
+            });
+            Ok((response, transfer))
+        }
     }
 }
 

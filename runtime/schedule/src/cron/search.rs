@@ -1,6 +1,6 @@
 //! Finding and counting the wall-clock times that an expression matches, a month at a time.
 
-use chrono::{Datelike, Months};
+use chrono::{Datelike, Months, NaiveDate};
 
 use super::{Cron, Parsed};
 use crate::{
@@ -72,12 +72,19 @@ impl Parsed {
             None if last == i64::MAX => month.map(|month| month.year() + SEARCH_YEARS),
             None => Some(i32::MAX),
         };
-        std::iter::successors(month, |month| month.checked_add_months(Months::new(1)))
+        let listed = |month: NaiveDate| match &self.years {
+            Some(years) => {
+                let year = years.get(years.partition_point(|&year| year < month.year()))?;
+                NaiveDate::from_ymd_opt(*year, 1, 1).map(|first| first.max(month))
+            }
+            None => Some(month),
+        };
+        let next = move |month: &NaiveDate| listed(month.checked_add_months(Months::new(1))?);
+        std::iter::successors(month.and_then(listed), next)
             .take_while(move |month| {
                 Some(month.year()) <= last_year && i64::from(month.to_epoch_days()) <= last
             })
             .filter(|month| self.months >> month.month() & 1 == 1)
-            .filter(|month| self.years.as_ref().is_none_or(|years| years.contains(&month.year())))
             .flat_map(|month| {
                 let day_zero = i64::from(month.to_epoch_days()) - 1;
                 values(self.days.in_month(month), 1).map(move |date| day_zero + i64::from(date))

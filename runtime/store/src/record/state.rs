@@ -22,16 +22,23 @@ fn run_counts(counts: Counts) -> RunCounts {
 }
 
 pub(crate) fn encode_tally(tally: &Tally) -> Vec<u8> {
-    pack(&(tally.last_run.0, tally.last_firing.0, tally.last_audit, counts(&tally.runs)))
+    pack(&(
+        tally.last_run.0,
+        tally.last_firing.0,
+        tally.last_audit,
+        counts(&tally.runs),
+        tally.disorder,
+    ))
 }
 
 pub(crate) fn decode_tally(bytes: &[u8]) -> Result<Tally, StoreError> {
-    let (run, firing, last_audit, counts) = unpack(bytes)?;
+    let (run, firing, last_audit, counts, disorder) = unpack(bytes)?;
     Ok(Tally {
         last_run: RunId(run),
         last_firing: FiringId(firing),
         last_audit,
         runs: run_counts(counts),
+        disorder,
     })
 }
 
