@@ -8,6 +8,7 @@ use std::{
 };
 
 use tickcell::job::{
+    context::{self, ParentFiring, RunContext},
     data, report,
     types::{self, Entries, Error, Value},
 };
@@ -42,6 +43,35 @@ impl WasiHttpView for State {
 }
 
 impl types::Host for State {}
+
+impl context::Host for State {
+    fn current(&mut self) -> RunContext {
+        RunContext {
+            job: "DEFAULT/job".into(),
+            description: String::new(),
+            trigger: None,
+            firing_id: "1".into(),
+            run_id: "1".into(),
+            attempt: 1,
+            refire_count: 0,
+            recovering: false,
+            scheduled_at: 0,
+            started_at: 0,
+            previous_fire: None,
+            next_fire: None,
+            shard_index: 0,
+            shard_count: 1,
+        }
+    }
+
+    fn parent(&mut self) -> Option<ParentFiring> {
+        None
+    }
+
+    fn tenant_context(&mut self) -> Entries {
+        Vec::new()
+    }
+}
 
 impl data::Host for State {
     fn get(&mut self, _: String) -> Option<Value> {
@@ -110,12 +140,14 @@ fn prepare(counter: &Path, copies: usize) -> Result<Vec<JobPre<State>>> {
     wasmtime_wasi::p2::add_to_linker_sync(&mut linker)?;
     data::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
     report::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
+    context::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
     // A counter imports more than it calls.
     wasmtime_wasi_http::p2::add_only_http_to_linker_sync(&mut linker)?;
     for (name, import) in counter.component_type().imports(&engine) {
-        let is_stub = ["context", "control", "scheduler"].map(|it| format!("tickcell:job/{it}@"));
         if let ComponentItem::ComponentInstance(interface) = import.ty
-            && is_stub.iter().any(|start| name.starts_with(start))
+            && ["tickcell:job/control@", "tickcell:job/scheduler@"]
+                .iter()
+                .any(|it| name.starts_with(it))
         {
             let mut stubs = linker.instance(name)?;
             for (function, _) in interface.exports(&engine) {

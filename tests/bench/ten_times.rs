@@ -4,11 +4,11 @@ use std::{collections::BTreeMap, time::Duration};
 
 use anyhow::{Result, ensure};
 use serde_json::{from_value, json};
-use tickcell_model::{RunId, Size, api::RunQuery};
+use tickcell_model::{RunId, api::RunQuery};
 
 use crate::{
     lateness::{LEAD, Spread, every_second},
-    now,
+    now, quantile,
     results::{Goal, Results},
     server::{Server, key, wait_for_successes},
     steady,
@@ -35,7 +35,9 @@ pub(crate) async fn measure(results: &mut Results) -> Result<()> {
     let mut pace = tokio::time::interval(60 * second / sampled().count() as u32);
     let (mut runs, mut sizes) = (BTreeMap::new(), Vec::new());
     for minute in 1..=MINUTES + 1 {
+        let mut memory = Vec::new();
         for job in sampled() {
+            memory.push((server.resident_memory()?.0 >> 20) as f64);
             if minute <= MINUTES {
                 pace.tick().await;
             }
@@ -45,9 +47,10 @@ pub(crate) async fn measure(results: &mut Results) -> Result<()> {
             runs.extend(ended.map(|run| (run.id, run)));
         }
         if minute <= MINUTES {
-            sizes.push([server.resident_memory()?, server.file_size()?]);
-            let [memory, files] = sizes[sizes.len() - 1].map(|size| Size(size.0 >> 20 << 20));
-            println!("  minute {minute}: {memory} of memory, {files} of files");
+            // Memory goes up and down with each fold.
+            let (memory, files) = (quantile(&mut memory, 0.5), server.file_size()?.0 >> 20);
+            println!("  minute {minute}: a median of {memory} MiB of memory, {files} MiB of files");
+            sizes.push([memory, files as f64]);
         }
         if minute == MINUTES {
             wait_for_successes(client, (JOBS * MINUTES * 60) as usize).await?;
@@ -61,10 +64,10 @@ pub(crate) async fn measure(results: &mut Results) -> Result<()> {
     results.add("Lateness, p99 in ms", late.p99, ("steady", steady), Goal::AtMost(4.0));
     results.add_limit("The longest stall, in ms", late.most, 50.0);
     for (index, what) in
-        ["Most memory in minutes 9 and 10, in MiB", "The same for files"].iter().enumerate()
+        ["Memory in minutes 9 and 10, in MiB", "The same for files"].iter().enumerate()
     {
         let [earlier, later] = [&sizes[4..6], &sizes[8..]]
-            .map(|sizes| sizes.iter().map(|size| (size[index].0 >> 20) as f64).fold(0.0, f64::max));
+            .map(|sizes| sizes.iter().map(|size| size[index]).fold(0.0, f64::max));
         results.add(what, later, ("Minutes 5 and 6", earlier), Goal::AtMost(1.1));
     }
     Ok(())

@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// Bounds the time that one page takes when few keys match.
-const MAX_KEYS_READ: usize = 50_000;
+const MAX_KEYS_READ: usize = 10_000;
 /// A suggestion is not worth holding the scheduler up for.
 const MAX_KEYS_COMPARED: usize = 2000;
 
@@ -207,20 +207,25 @@ pub(crate) fn not_found<'a>(
     Refusal::NotFound(format!("no {kind} has the key {:?}{hint}", key.as_str()))
 }
 
-/// Those after the cursor that begin as a match has to.
+/// Those after the cursor, less stretches of keys in which none can match.
 fn candidates<'a, E: Keyed>(all: &'a KeyMap<E>, query: &KeyQuery) -> impl Iterator<Item = &'a E> {
-    let start = match (&query.group, &query.name) {
-        (Some(Pattern::Equals(group)), Some(Pattern::Equals(name) | Pattern::StartsWith(name))) => {
-            format!("{group}/{name}")
-        }
-        (Some(Pattern::Equals(group)), _) => format!("{group}/"),
-        (Some(Pattern::StartsWith(group)), _) => group.clone(),
-        _ => String::new(),
-    };
+    let [group_start, name_start] =
+        [&query.group, &query.name].map(|pattern| pattern.as_ref().map_or("", Pattern::start));
     let cursor = query.cursor.as_ref();
-    let rest = all.values_from(cursor.map_or("", Key::as_str).max(&start));
-    rest.skip_while(move |entry| Some(entry.key()) == cursor)
-        .take_while(move |entry| entry.key().as_str().starts_with(&start))
+    let mut rest = all.values_from(cursor.map_or("", Key::as_str).max(group_start));
+    let entries = std::iter::from_fn(move || {
+        let entry = rest.next().filter(|entry| entry.key().as_str().starts_with(group_start))?;
+        let (group, name) = (entry.key().group(), entry.key().name());
+        let is_wanted = query.group.as_ref().is_none_or(|pattern| pattern.matches(group));
+        if is_wanted && name < name_start {
+            rest = all.values_from(&format!("{group}/{name_start}"));
+        } else if !is_wanted || !name.starts_with(name_start) {
+            // The character after the slash, so this is past all of the group.
+            rest = all.values_from(&format!("{group}0"));
+        }
+        Some(entry)
+    });
+    entries.skip_while(move |entry| Some(entry.key()) == cursor)
 }
 
 fn page<'a, E: Keyed + 'a, T>(

@@ -42,7 +42,11 @@ fn keep_folded(store: &Weak<Store>) {
         match store.upgrade().map(|store| store.fold()) {
             None => return,
             Some(Ok(()) | Err(StoreError::Closed)) => {}
-            Some(Err(error)) => tracing::error!("{error}; its journal grows until that is mended"),
+            Some(Err(error)) => {
+                tracing::error!("{error}; its journal grows until that is mended");
+                // A large backlog would have it try again at once.
+                thread::sleep(INTERVAL);
+            }
         }
     }
 }

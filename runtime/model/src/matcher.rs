@@ -17,6 +17,14 @@ pub enum Pattern {
 }
 
 impl Pattern {
+    /// What every match begins with.
+    pub fn start(&self) -> &str {
+        match self {
+            Self::Equals(start) | Self::StartsWith(start) => start,
+            Self::EndsWith(_) | Self::Contains(_) | Self::Any => "",
+        }
+    }
+
     pub fn matches(&self, text: &str) -> bool {
         match self {
             Self::Equals(whole) => text == whole,

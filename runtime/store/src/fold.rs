@@ -17,8 +17,16 @@ use crate::{
 /// So that a commit that waits behind one of these waits no longer than for one of its own kind.
 const DELETES_PER_COMMIT: usize = 128;
 
+/// How far a journal is to be folded.
+struct Goal {
+    journal: Arc<Journal>,
+    end: u64,
+    /// What that takes off its backlog.
+    bytes: usize,
+}
+
 impl Store {
-    /// The bytes that a tenant has written since [`fold`](Self::fold) last began.
+    /// About how many bytes a tenant has written that are not yet folded.
     pub fn backlog(&self, tenant: &Name) -> usize {
         self.journals.lock().get(tenant).map_or(0, |journal| journal.backlog())
     }
@@ -28,53 +36,71 @@ impl Store {
     pub fn fold(&self) -> Result<(), StoreError> {
         let _alone = self.folding.lock();
         let journals: Vec<_> = self.journals.lock().values().cloned().collect();
-        let with_goal = |journal: Arc<Journal>| Some((journal.begin_folding()?, journal));
-        let mut behind: Vec<_> = journals.into_iter().filter_map(with_goal).collect();
+        let goal = |journal: Arc<Journal>| {
+            Some(Goal { bytes: journal.backlog(), end: journal.unfolded_end()?, journal })
+        };
+        self.mended(self.fold_to(journals.into_iter().filter_map(goal).collect()))
+    }
+
+    /// Deletes all that a tenant has, but for the entry that lists it. It must write no more.
+    pub fn purge(&self, tenant: &Name) -> Result<(), StoreError> {
+        let alone = self.folding.lock();
+        self.mended(self.delete_all(Table::Journal, tenant))?;
+        self.journals.lock().remove(tenant);
+        drop(alone);
+        self.mended(self.delete_all(Table::Pages, tenant))
+    }
+
+    /// After an error of the disk's, nobody can read until the store is reopened.
+    fn mended(&self, result: Result<(), StoreError>) -> Result<(), StoreError> {
+        match result {
+            Err(StoreError::Backend(_) | StoreError::Closed) => self.reopen().and(result),
+            _ => result,
+        }
+    }
+
+    fn delete_all(&self, table: Table, tenant: &Name) -> Result<(), StoreError> {
+        let (start, end) = (keys::of_tenant(tenant, &[]), keys::end_of_tenant(tenant));
+        loop {
+            let snapshot = self.backend.snapshot(table)?;
+            let entries = snapshot.range(&*start..&*end)?.take(DELETES_PER_COMMIT);
+            let deletes = entries.map(|entry| Ok(Write::delete(entry?.0)));
+            match deletes.collect::<Result<Vec<_>, StoreError>>()? {
+                deletes if deletes.is_empty() => return Ok(()),
+                deletes => self.backend.commit(table, &deletes)?,
+            }
+        }
+    }
+
+    fn fold_to(&self, mut goals: Vec<Goal>) -> Result<(), StoreError> {
         // One tenant's damaged page must not leave the others' journals to grow.
         let mut damage = Ok(());
-        while !behind.is_empty() {
+        while !goals.is_empty() {
             let (mut pending, mut folded) = (Pending::default(), Vec::new());
-            for (goal, journal) in behind {
-                match self.fold_oldest(&journal, &mut pending) {
-                    Ok(segment) => {
-                        folded.extend(segment.map(|it| (goal, journal, it.blocks.clone())))
-                    }
+            for goal in std::mem::take(&mut goals) {
+                match self.fold_oldest(&goal.journal, &mut pending) {
+                    Ok(Some(segment)) => folded.push((goal, segment.blocks.clone())),
+                    Ok(None) => goal.journal.reduce_backlog(goal.bytes),
                     Err(error @ StoreError::Damaged(_)) => damage = Err(error),
                     Err(error) => return Err(error),
                 }
             }
             self.commit_pages(&mut pending)?;
-            let spent = folded.iter().flat_map(|(_, journal, blocks)| {
-                blocks.clone().map(|number| Write::delete(journal.key(number)))
+            let spent = folded.iter().flat_map(|(goal, blocks)| {
+                blocks.clone().map(|number| Write::delete(goal.journal.key(number)))
             });
             for deletes in spent.collect::<Vec<_>>().chunks(DELETES_PER_COMMIT) {
                 self.backend.commit(Table::Journal, deletes)?;
             }
-            let go_on = |(goal, journal, blocks): (u64, Arc<Journal>, std::ops::Range<u64>)| {
-                journal.forget_before(blocks.end);
-                (blocks.end < goal).then_some((goal, journal))
-            };
-            behind = folded.into_iter().filter_map(go_on).collect();
-        }
-        damage
-    }
-
-    /// Deletes all that a tenant has, but for the entry that lists it. It must write no more.
-    pub fn purge(&self, tenant: &Name) -> Result<(), StoreError> {
-        let (start, end) = (keys::of_tenant(tenant, &[]), keys::end_of_tenant(tenant));
-        for table in Table::ALL {
-            loop {
-                let (_alone, snapshot) = (self.folding.lock(), self.backend.snapshot(table)?);
-                self.journals.lock().remove(tenant);
-                let entries = snapshot.range(&*start..&*end)?.take(DELETES_PER_COMMIT);
-                let deletes = entries.map(|entry| Ok(Write::delete(entry?.0)));
-                match deletes.collect::<Result<Vec<_>, StoreError>>()? {
-                    deletes if deletes.is_empty() => break,
-                    deletes => self.backend.commit(table, &deletes)?,
+            for (goal, blocks) in folded {
+                goal.journal.forget_before(blocks.end);
+                match blocks.end < goal.end {
+                    true => goals.push(goal),
+                    false => goal.journal.reduce_backlog(goal.bytes),
                 }
             }
         }
-        Ok(())
+        damage
     }
 
     fn fold_oldest(
@@ -99,11 +125,10 @@ impl Store {
     }
 
     fn commit_pages(&self, pending: &mut Pending) -> Result<(), StoreError> {
-        let Pending { writes, .. } = std::mem::take(pending);
-        // Until it is reopened, nobody could read.
-        self.backend.commit(Table::Pages, &writes).inspect_err(|_| {
-            self.backend.reopen(Table::Pages).ok();
-        })
+        match std::mem::take(pending).writes {
+            writes if writes.is_empty() => Ok(()),
+            writes => self.backend.commit(Table::Pages, &writes),
+        }
     }
 }
 

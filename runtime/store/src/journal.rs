@@ -28,7 +28,7 @@ pub(crate) struct Journal {
     next: AtomicU64,
     /// The blocks before this one are in pages.
     folded: AtomicU64,
-    /// The bytes of rows that have come since folding last began.
+    /// The bytes of rows that this process has added, and not yet folded.
     backlog: AtomicUsize,
     /// Oldest first.
     segments: Mutex<Vec<Arc<Segment>>>,
@@ -64,9 +64,12 @@ impl Journal {
         self.backlog.load(SeqCst)
     }
 
-    /// Returns the number up to which there are blocks to fold, if there are any.
-    pub(crate) fn begin_folding(&self) -> Option<u64> {
-        self.backlog.store(0, SeqCst);
+    pub(crate) fn reduce_backlog(&self, bytes: usize) {
+        self.backlog.fetch_sub(bytes, SeqCst);
+    }
+
+    /// The number before which there are blocks to fold, if there are any.
+    pub(crate) fn unfolded_end(&self) -> Option<u64> {
         Some(self.next.load(SeqCst)).filter(|&next| next > self.folded.load(SeqCst))
     }
 

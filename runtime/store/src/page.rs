@@ -15,7 +15,7 @@ use crate::{
 /// Before it is compressed. Reading one row unpacks this much, and changing one writes it.
 const PAGE_SIZE: usize = 16 << 10;
 /// So that a commit of pages does not keep the disk from the journal for long.
-pub(crate) const MAX_COMMIT_SIZE: usize = 1 << 20;
+pub(crate) const MAX_COMMIT_SIZE: usize = 128 << 10;
 
 pub(crate) fn commit_size(writes: &[Write]) -> usize {
     writes.iter().map(|write| write.key.len() + write.value.as_ref().map_or(0, Vec::len)).sum()

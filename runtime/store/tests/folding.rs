@@ -136,3 +136,17 @@ fn a_long_journal_folds_away_and_deleted_rows_leave_no_pages() {
     assert!(matches!(commit_and_fold(&all_but_few), (100, ..=100)));
     assert_eq!(commit_and_fold(&|number| Some(Change::JobRemoved(key(number)))), (0, 0));
 }
+
+#[test]
+fn a_fold_that_fails_leaves_the_backlog_for_the_next() {
+    let (disk, tenant, mut batch) = (Disk::new(), Name::DEFAULT_TENANT, Batch::default());
+    let store = Store::new(disk.clone()).unwrap();
+    batch.add(&tenant, &run(1));
+    store.commit(batch).unwrap();
+    for commits in 0..=2 {
+        assert!(store.backlog(&tenant) > 0);
+        disk.1.store(commits, SeqCst);
+        assert_eq!(store.fold().is_ok(), commits == 2);
+    }
+    assert_eq!(store.backlog(&tenant), 0);
+}

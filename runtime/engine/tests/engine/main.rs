@@ -7,6 +7,7 @@ mod chains;
 mod events;
 mod job_data_commits_with_success;
 mod known_faults;
+mod lists;
 mod modules;
 mod nothing_sticks;
 mod one_firing_per_scheduled_time;
