@@ -2,6 +2,7 @@
 //! own, in a start function, or between host calls that burn next to no fuel.
 
 use std::{
+    cell::Cell,
     future::poll_fn,
     io,
     pin::Pin,
@@ -17,7 +18,17 @@ use std::{
 use tokio::sync::{Semaphore, SemaphorePermit};
 use wasmtime::{Engine, Store, UpdateDeadline};
 
+use crate::GuestState;
+
 const SLICE: Duration = Duration::from_millis(1);
+/// For this many slices, a run stays ahead of its tenant's newer ones. Otherwise a burst of runs that
+/// need two slices each would all begin before any had ended, each in a cold slot of the pool.
+const HEAD_START: u32 = 5;
+
+thread_local! {
+    /// Whether the slice that has just ended on this thread was used up.
+    static WAS_USED_UP: Cell<bool> = const { Cell::new(false) };
+}
 
 /// Advances the epoch, but only while some guest is on a processor.
 pub(crate) struct Slicer {
@@ -42,12 +53,17 @@ impl Slicer {
         Ok(Self { computing, ticker: ticker.thread().clone() })
     }
 
-    pub(crate) fn prepare<T>(store: &mut Store<T>) {
+    pub(crate) fn prepare<T>(store: &mut Store<GuestState<T>>) {
         // The first tick may be about to come, and a short run should not queue twice.
         store.set_epoch_deadline(2);
-        store.epoch_deadline_callback(|_| {
+        store.epoch_deadline_callback(|store| {
+            if let Some(live) = store.data().memory.live() {
+                let used = store.data().limits.fuel.0.saturating_sub(store.get_fuel()?);
+                live.fuel_used.store(used, Ordering::Relaxed);
+            }
             // Some thread that has just woken may be waiting for this processor.
             thread::yield_now();
+            WAS_USED_UP.set(true);
             Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
         });
     }
@@ -59,7 +75,7 @@ impl Slicer {
         mut guest: Pin<&mut impl Future<Output = T>>,
     ) -> T {
         let (turn, gate) = turns.unzip();
-        let mut turn = turn.flatten();
+        let (mut turn, mut head_start) = (turn.flatten(), HEAD_START);
         loop {
             let slice = poll_fn(|context| {
                 if self.computing.fetch_add(1, Ordering::SeqCst) == 0 {
@@ -72,16 +88,26 @@ impl Slicer {
             if let Poll::Ready(ending) = slice.await {
                 return ending;
             }
-            drop(turn);
-            // Until whatever the guest waits for wakes this task.
-            let mut is_woken = false;
-            poll_fn(|_| {
-                if std::mem::replace(&mut is_woken, true) { Poll::Ready(()) } else { Poll::Pending }
-            })
-            .await;
-            turn = Gate::pass(gate).await;
+            head_start = if WAS_USED_UP.take() { head_start.saturating_sub(1) } else { 0 };
+            if head_start == 0 {
+                drop(turn);
+                until_woken().await;
+                turn = Gate::pass(gate).await;
+            } else if turn.is_some() {
+                // It keeps its turn, and gives way only to other tenants.
+                until_woken().await;
+            }
         }
     }
+}
+
+/// Waits until whatever the guest waits for wakes this task.
+async fn until_woken() {
+    let mut is_woken = false;
+    poll_fn(
+        |_| if std::mem::replace(&mut is_woken, true) { Poll::Ready(()) } else { Poll::Pending },
+    )
+    .await;
 }
 
 /// Lets only so many of a tenant's guests queue for a processor. The runtime takes its queue in
