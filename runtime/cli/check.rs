@@ -56,7 +56,9 @@ impl Check {
     fn is_config(&self) -> bool {
         let keys = || Document::read(&self.file)?.parse::<BTreeMap<String, IgnoredAny>>();
         let is_of_a_manifest = |key: &String| {
-            ["job", "trigger", "calendar"].iter().any(|table| key.to_lowercase().starts_with(table))
+            ["job", "trigger", "calendar", "channel"]
+                .iter()
+                .any(|table| key.to_lowercase().starts_with(table))
         };
         Settings::is_named(&self.file)
             || self.file.ends_with("tickcell.toml")
@@ -86,6 +88,7 @@ impl Checked {
                         .map_err(anyhow::Error::from_boxed)?;
                     self.modules += 1;
                 }
+                PluginKind::Alerts(config) => config.check().map_err(anyhow::Error::from_boxed)?,
                 PluginKind::HistoryLog(_) => {}
             }
         }

@@ -18,7 +18,7 @@ use tickcell_model::{
 use tickcell_quartz::Settings;
 use tickcell_server::{Server, Tls};
 
-use crate::{plugin_config::PluginConfig, quartz_config};
+use crate::{logging::Logging, plugin_config::PluginConfig, quartz_config};
 
 const DEFAULT_PORT: u16 = 7420;
 
@@ -32,6 +32,7 @@ pub(crate) struct Config {
     pub(crate) max_running: NonZeroU32,
     pub(crate) max_memory: Size,
     pub(crate) compile: CompileLimits,
+    pub(crate) log: Logging,
     pub(crate) tls: Option<TlsFiles>,
     pub(crate) client_timeout: TimeSpan,
     /// Each is created at the start if need be, and given these of its settings.
@@ -85,6 +86,7 @@ impl Default for Config {
             standby: false,
             max_memory: Builder::DEFAULT_MAX_MEMORY,
             compile: CompileLimits::default(),
+            log: Logging::default(),
             tls: None,
             client_timeout: Server::DEFAULT_PATIENCE.into(),
             tenants: BTreeMap::new(),
@@ -129,6 +131,12 @@ impl Config {
             let plugin = PluginConfig::parse(table, &document.resolve("")).map_err(|problem| {
                 document.explain(&problem.within(&FieldPath::of("plugin").join(index)).into())
             })?;
+            if plugin.is_alerts() && config.plugins.iter().any(PluginConfig::is_alerts) {
+                let message = "with this plugin twice, each alert would come twice; merge the two";
+                return Err(
+                    document.explain(&FieldPath::of("plugin").join(index).problem(message).into())
+                );
+            }
             config.plugins.push(plugin);
         }
         Ok(config)
@@ -175,7 +183,10 @@ impl Config {
         let tenants = self.tenants.clone().into_iter();
         let builder =
             tenants.fold(builder, |builder, (name, settings)| builder.tenant(name, settings));
-        self.plugins.iter().cloned().fold(builder, |builder, plugin| plugin.add_to(builder))
+        // Without it, a job's alerts would wait for ever.
+        let has_alerts = self.plugins.iter().any(PluginConfig::is_alerts);
+        let plugins = self.plugins.iter().cloned().chain((!has_alerts).then(PluginConfig::alerts));
+        plugins.fold(builder, |builder, plugin| plugin.add_to(builder))
     }
 }
 

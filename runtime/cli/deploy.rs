@@ -63,11 +63,11 @@ struct Deployed {
 impl Deploy {
     pub(crate) async fn run(self, remote: &Remote, output: Output) -> Result<()> {
         let client = remote.connect()?;
-        let (job, file, calendars) = match self.file {
-            Some(file) => (starting_point(&client, self.name, &file).await?, file, Vec::new()),
-            None => {
-                ProjectJob::find(self.name.as_ref()).map(|it| (it.spec, it.file, it.calendars))?
+        let (job, file, rest) = match self.file {
+            Some(file) => {
+                (starting_point(&client, self.name, &file).await?, file, Manifest::default())
             }
+            None => ProjectJob::find(self.name.as_ref()).map(|it| (it.spec, it.file, it.rest))?,
         };
         let key = Key::new(&job.group, &job.name);
         let name = module_name(&key)?;
@@ -82,7 +82,7 @@ impl Deploy {
         }
 
         // A new version goes live as soon as it is uploaded, so all else is checked before that.
-        let manifest = Manifest { jobs: vec![job], calendars, ..Manifest::default() };
+        let manifest = Manifest { jobs: vec![job], ..rest };
         declare(&client, manifest.clone(), true).await?;
         let version = upload::add_module(&client, &name, &file).await?.newest.version;
         declare(&client, manifest, false).await?;

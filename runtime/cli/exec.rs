@@ -15,8 +15,8 @@ use serde::Serialize;
 use serde_json::{Map, json};
 use tickcell_host::{Builder, Scheduler, Tenant};
 use tickcell_model::{
-    CodeHash, IpNet, JobDataMap, JobSpec, Key, Limits, Manifest, Mount, Name, Run, RunId,
-    api::Apply, printable,
+    CodeHash, IpNet, JobDataMap, JobSpec, Key, Manifest, Mount, Name, Run, RunId, api::Apply,
+    printable,
 };
 
 use crate::{
@@ -56,7 +56,6 @@ struct Executed {
     #[serde(flatten)]
     run: Run,
     data: JobDataMap,
-    limits: Limits,
 }
 
 impl Exec {
@@ -76,7 +75,14 @@ impl Exec {
         let module = upload::module_of(&file)?;
         let job = declared.unwrap_or_else(|| JobSpec::new(module.name().clone(), module.clone()));
         // It runs once, and now.
-        let job = JobSpec { module, triggers: Vec::new(), retry: None, durable: true, ..job };
+        let job = JobSpec {
+            module,
+            triggers: Vec::new(),
+            retry: None,
+            alert: None,
+            durable: true,
+            ..job
+        };
         let mut job = self.job.lay_over(job)?;
         if let Some(name) = job.mounts.iter().find(|name| !mounts.contains_key(name)) {
             bail!("the job has the folder {name}; give it one here, with --dir {name}=DIR");
@@ -91,15 +97,15 @@ impl Exec {
             tenant.set_secret(name, &variable(name.as_str()).with_context(unset)?).await?;
         }
         let files = BTreeMap::from([(job.module.to_string(), upload(&tenant, &file).await?)]);
-        let (key, limits) = (Key::new(&job.group, &job.name), job.limits);
+        let key = Key::new(&job.group, &job.name);
         let manifest = Manifest { jobs: vec![job], ..Manifest::default() };
         tenant.apply(Apply::new("exec".into(), manifest, files)).await.map_err(as_options)?;
 
         scheduler.start();
         let run = watch(&tenant, &key).await?;
-        let executed = Executed { run, data: tenant.job_data(&key).await?, limits };
+        let executed = Executed { run, data: tenant.job_data(&key).await? };
         output.show(&executed, |text| {
-            describe(text, &executed.run, Some(limits));
+            describe(text, &executed.run);
             text.field("data", serde_json::json!(executed.data));
         })?;
         exit_status(&executed.run)

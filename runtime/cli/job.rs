@@ -1,8 +1,8 @@
 use anyhow::Result;
 use serde_json::json;
 use tickcell_model::{
-    Key,
-    api::{JobDetail, JobSummary, Pausable},
+    Key, WrittenTime,
+    api::{JobDetail, JobSummary, Pausable, WhyQuery},
 };
 
 use crate::{
@@ -19,6 +19,14 @@ pub(crate) enum Command {
     List(Listing),
     /// Show a job's settings, data, triggers and lifetime counts
     Show(Job),
+    /// Tell why a job is not running, or what became of one of its times
+    Why {
+        #[command(flatten)]
+        job: Job,
+        /// A scheduled time, a minute or a day. Without an offset, it is in the trigger's zone
+        #[arg(long, value_name = "TIME")]
+        at: Option<WrittenTime>,
+    },
     /// Fire a job now. Data that is given overlays the job's, and is not stored
     Fire {
         #[command(flatten)]
@@ -68,11 +76,15 @@ impl Command {
                 let job = client.job(&key).await?;
                 output.show(&job, |text| describe(text, &job))
             }
+            Self::Why { job: Job { key }, at } => {
+                let why = client.why(&key, WhyQuery { at }).await?;
+                output.show(&why, |text| text.line(&why.answer))
+            }
             Self::Fire { job: Job { key }, wait: true, idempotency_key, data } => {
                 let run = client
                     .fire_and_wait(&key, data.into_map()?, idempotency_key.as_deref())
                     .await?;
-                output.show(&run, |text| run::describe(text, &run, None))?;
+                output.show(&run, |text| run::describe(text, &run))?;
                 run::exit_status(&run)
             }
             Self::Fire { job: Job { key }, wait: false, idempotency_key, data } => {
@@ -99,12 +111,16 @@ impl Command {
 }
 
 fn state(job: &JobSummary) -> String {
-    match (job.paused, job.running) {
-        (true, 0) => "paused".into(),
-        (true, running) => format!("paused, {running} running"),
-        (false, 0) => "idle".into(),
-        (false, running) => format!("{running} running"),
-    }
+    let running = format!("{} running", job.running);
+    let states = [
+        (job.paused, "paused"),
+        (job.failing, "failing"),
+        (job.overdue, "overdue"),
+        (job.running > 0, &running),
+    ];
+    let states: Vec<_> =
+        states.into_iter().filter(|(holds, _)| *holds).map(|(_, word)| word).collect();
+    if states.is_empty() { "idle".into() } else { states.join(", ") }
 }
 
 fn table(text: &mut Text, jobs: &[JobSummary]) {

@@ -2,7 +2,9 @@
 
 mod apply;
 mod arguments;
+mod backup;
 mod calendar;
+mod channel;
 mod check;
 mod compile;
 mod config;
@@ -15,6 +17,7 @@ mod job;
 mod job_options;
 mod life_cycle;
 mod local_server;
+mod logging;
 mod login;
 mod module;
 mod next;
@@ -35,7 +38,8 @@ mod upload;
 
 use std::{io, process::ExitCode};
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
 use connect::Remote;
 use output::Output;
 
@@ -56,7 +60,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Run the scheduler and its HTTP API
+    /// Run the scheduler, with its HTTP API and its console
     Serve(serve::Serve),
     #[command(flatten)]
     Project(project::Command),
@@ -85,6 +89,9 @@ enum Command {
     /// Look at calendars, and add or delete them
     #[command(subcommand)]
     Calendar(calendar::Command),
+    /// Look at the channels for alerts, and test them
+    #[command(subcommand)]
+    Channel(channel::Command),
     /// Print events as they happen
     Events(events::Events),
     /// Upload modules, look at their versions, and roll them back
@@ -107,6 +114,10 @@ enum Command {
     Overview(overview::Command),
     #[command(flatten)]
     LifeCycle(life_cycle::Command),
+    #[command(flatten)]
+    Backup(backup::Command),
+    /// Print the script with which a shell completes these commands
+    Completions { shell: Shell },
 }
 
 #[tokio::main]
@@ -132,6 +143,9 @@ async fn main() -> ExitCode {
         Command::Calendar(command) => command.run(&remote, output).await,
         Command::Tenant(command) => command.run(&remote, output).await,
         Command::LifeCycle(command) => command.run(&remote, output).await,
+        Command::Channel(command) => command.run(&remote, output).await,
+        Command::Backup(command) => command.run(&remote, output).await,
+        Command::Completions { shell } => completions(shell, output),
         Command::Job(command) => command.run(&remote, output).await,
         Command::Run(command) => command.run(&remote, output).await,
     };
@@ -144,6 +158,13 @@ async fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+fn completions(shell: Shell, output: Output) -> anyhow::Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "tickcell", &mut script);
+    let script = String::from_utf8(script)?;
+    output.show_document(&script, &script)
 }
 
 fn is_broken_pipe(error: &io::Error) -> bool {

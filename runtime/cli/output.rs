@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
 use tabwriter::TabWriter;
-use tickcell_model::{JobDataMap, RunCounts, printable};
+use tickcell_model::{JobDataMap, RunCounts, counted, printable};
 
 #[derive(Clone, Copy, clap::Args)]
 pub(crate) struct Output {
@@ -144,5 +144,5 @@ pub(crate) fn counts(runs: &RunCounts) -> String {
 }
 
 pub(crate) fn plural(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+    counted(count as u64, noun)
 }

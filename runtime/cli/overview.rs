@@ -23,7 +23,7 @@ pub(crate) enum Command {
     Groups,
     /// Show the map that all jobs can read, or change it
     Context(Edits),
-    /// Print all jobs, triggers and calendars as a manifest, with their declared data
+    /// Print all jobs, triggers, calendars and channels as a manifest, with their declared data
     Export,
     /// List who changed what, newest first
     Audit {
@@ -72,6 +72,8 @@ impl Command {
                     text.field("triggers", status.triggers);
                     text.field("running", status.running);
                     text.field("waiting", status.waiting);
+                    text.field("failing", status.failing);
+                    text.field("overdue", status.overdue);
                     text.field("runs", counts(&status.runs));
                 })
             }

@@ -3,12 +3,13 @@
 use std::path::Path;
 
 use serde_json::{Map, Value};
+use tickcell_alerts::{self as alerts, Alerts};
 use tickcell_history_log::{self as history_log, HistoryLog};
 use tickcell_host::{Builder, WasmPlugin, WasmPluginConfig};
 use tickcell_job_initializer::{self as job_initializer, JobInitializer};
 use tickcell_model::{EventFilter, FieldPath, Problem, deserialize, did_you_mean};
 
-const NAMES: [&str; 2] = [JobInitializer::NAME, HistoryLog::NAME];
+const NAMES: [&str; 3] = [JobInitializer::NAME, HistoryLog::NAME, Alerts::NAME];
 
 #[derive(Clone)]
 pub(crate) struct PluginConfig {
@@ -20,6 +21,7 @@ pub(crate) struct PluginConfig {
 pub(crate) enum PluginKind {
     JobInitializer(job_initializer::Config),
     HistoryLog(history_log::Config),
+    Alerts(Box<alerts::Config>),
     Wasm(WasmPluginConfig),
 }
 
@@ -39,6 +41,13 @@ impl PluginConfig {
                 deserialize::<job_initializer::Config>(table)?.relative_to(folder),
             ),
             Some(HistoryLog::NAME) => PluginKind::HistoryLog(deserialize(table)?),
+            Some(Alerts::NAME) if filter.is_some() => {
+                return Err(FieldPath::of("match")
+                    .problem("each job's alert says who is told; remove this"));
+            }
+            Some(Alerts::NAME) => {
+                PluginKind::Alerts(deserialize::<alerts::Config>(table)?.relative_to(folder).into())
+            }
             Some(other) => {
                 let hint = did_you_mean(other, NAMES.into_iter(), &remedy);
                 return refuse(format!("no plugin is named {other:?}; {hint}"));
@@ -52,6 +61,14 @@ impl PluginConfig {
         Ok(Self { kind, filter: filter.unwrap_or_default() })
     }
 
+    pub(crate) fn alerts() -> Self {
+        Self { kind: PluginKind::Alerts(Box::default()), filter: EventFilter::default() }
+    }
+
+    pub(crate) fn is_alerts(&self) -> bool {
+        matches!(self.kind, PluginKind::Alerts(_))
+    }
+
     pub(crate) fn add_to(self, builder: Builder) -> Builder {
         let Self { kind, filter } = self;
         match kind {
@@ -61,6 +78,7 @@ impl PluginConfig {
             PluginKind::HistoryLog(config) => {
                 builder.plugin_matching(HistoryLog::new(config), filter)
             }
+            PluginKind::Alerts(config) => builder.plugin(Alerts::new(*config)),
             PluginKind::Wasm(config) => builder.plugin_matching(WasmPlugin::new(config), filter),
         }
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
-use tickcell_model::{CalendarSpec, JobSpec, Key, ManifestFile, ModuleRef, Size, TriggerSpec};
+use tickcell_model::{JobSpec, Key, Manifest, ManifestFile, ModuleRef, Size, TriggerSpec};
 use tickcell_project::{Language, MANIFEST, Project};
 
 use crate::output::Output;
@@ -55,7 +55,8 @@ pub(crate) struct ProjectJob {
     /// With all of its triggers.
     pub(crate) spec: JobSpec,
     pub(crate) file: PathBuf,
-    pub(crate) calendars: Vec<CalendarSpec>,
+    /// Its calendars and its channels.
+    pub(crate) rest: Manifest,
 }
 
 impl ProjectJob {
@@ -91,6 +92,7 @@ impl ProjectJob {
         };
         let file = document.resolve(written);
         ensure!(file.exists(), "{} is not there yet; run `tickcell build`", file.display());
-        Ok(Self { spec, file, calendars: manifest.calendars })
+        let (calendars, channels) = (manifest.calendars, manifest.channels);
+        Ok(Self { spec, file, rest: Manifest { calendars, channels, ..Manifest::default() } })
     }
 }

@@ -3,7 +3,7 @@ use std::time::Duration;
 use anyhow::Result;
 use tickcell_client::Client;
 use tickcell_model::{
-    Key, Level, Limits, LogLine, Run, RunId, RunState, Timestamp,
+    DataChange, Key, Level, Limits, LogLine, Run, RunId, RunState, Timestamp,
     api::{Interrupted, RunQuery},
     shorten,
 };
@@ -59,7 +59,7 @@ impl Command {
             }
             Self::Show { id } => {
                 let run = client.run(id).await?;
-                output.show(&run, |text| describe(text, &run, None))
+                output.show(&run, |text| describe(text, &run))
             }
             Self::Logs { id, follow } => logs(&client, id, follow, output).await,
             Self::Interrupt { id } => show_interrupted(&client.interrupt_run(id).await?, output),
@@ -112,9 +112,9 @@ pub(crate) fn log_text(line: &LogLine) -> String {
     }
 }
 
-pub(crate) fn describe(text: &mut Text, run: &Run, limits: Option<Limits>) {
+pub(crate) fn describe(text: &mut Text, run: &Run) {
     let of = |used: String, limit: fn(Limits) -> String| {
-        limits.map_or(used.clone(), |limits| format!("{used} of {}", limit(limits)))
+        run.limits.map_or(used.clone(), |limits| format!("{used} of {}", limit(limits)))
     };
     text.field("run", run.id);
     text.field("job", &run.job);
@@ -140,6 +140,9 @@ pub(crate) fn describe(text: &mut Text, run: &Run, limits: Option<Limits>) {
         text.field("fuel", of(run.fuel.to_string(), |limits| limits.fuel.to_string()));
         text.field("memory", of(run.peak_memory.to_string(), |limits| limits.memory.to_string()));
     }
+    let changes = run.changes.iter().flat_map(|changes| &*changes.0);
+    let changes = changes.map(|DataChange { key, from, to }| format!("{key}: {from} → {to}\n"));
+    text.field("changed", changes.collect::<String>());
     text.field("result", optional((!run.result.is_null()).then_some(&run.result)));
     text.field("error", optional(run.error.as_ref()));
 }

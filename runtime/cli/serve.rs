@@ -1,6 +1,6 @@
 use std::{
     fs,
-    io::{self, IsTerminal},
+    io::{self, IsTerminal, Write},
     net::{Ipv4Addr, Ipv6Addr, SocketAddr},
     path::{Path, PathBuf},
     time::Duration,
@@ -18,6 +18,7 @@ use crate::{
     config::{Config, Listen, StoreKind},
     connect::variable,
     local_server::Card,
+    logging,
     output::Output,
     signals::Signals,
 };
@@ -43,16 +44,15 @@ pub(crate) struct Serve {
     /// Where jobs, data and history are kept [default: redb]
     #[arg(long)]
     store: Option<StoreKind>,
+    /// How the log on stderr is written [default: text]
+    #[arg(long, value_name = "FORMAT")]
+    log_format: Option<logging::Format>,
 }
 
 impl Serve {
     pub(crate) async fn run(self, output: Output) -> Result<()> {
         let config = self.config()?;
-        // A log that nobody reads must not hold up the scheduler.
-        let (log, _flush) = tracing_appender::non_blocking(io::stderr());
-        let is_terminal = io::stderr().is_terminal();
-        tracing_subscriber::fmt().with_writer(log).with_ansi(is_terminal).with_target(false).init();
-
+        let _flush = config.log.start();
         config.notes.iter().for_each(|note| tracing::warn!("{note}"));
 
         let tls = config.read_tls()?;
@@ -121,6 +121,14 @@ impl Serve {
             api.spawn(server.clone().serve(listener, tls, closing.clone()));
         }
         tracing::info!("listening on {url}, with its data in {}", config.data_dir.display());
+        // A log may be read by others, and much later.
+        if io::stderr().is_terminal() {
+            writeln!(
+                io::stderr(),
+                "\nThe console, with a link that signs you in once:\n{url}{}\n",
+                server.one_time_link()?
+            )?;
+        }
         output.show(&json!({ "url": url }), |_| {})?;
 
         tokio::select! {
@@ -143,6 +151,7 @@ impl Serve {
         config.data_dir = self.data_dir.unwrap_or(config.data_dir);
         config.listen = self.listen.unwrap_or(config.listen);
         config.store = self.store.or(config.store);
+        config.log.format = self.log_format.unwrap_or(config.log.format);
         Ok(config)
     }
 }

@@ -78,6 +78,9 @@ pub(crate) struct Settings {
     /// Add addresses that are not public, and that its jobs may reach all the same
     #[arg(long = "allow-network", value_name = "CIDR", value_parser = network)]
     networks: Vec<IpNet>,
+    /// Add to whom its alerts may go: ops@example.com, @example.com or '*'
+    #[arg(long, value_name = "RULE")]
+    allow_email: Vec<String>,
     /// Grant a folder, by its absolute path on the server. It is read-only without :rw
     #[arg(long = "mount", value_name = "[NAME=]DIR[:rw]", value_parser = folder)]
     mounts: Vec<(Name, Mount)>,
@@ -98,9 +101,11 @@ impl Settings {
                     text.replace('_', "").parse::<u64>().map_or(text.into(), Value::from);
             }
         }
-        for (key, added) in
-            [("allow_http", json!(self.allow_http)), ("allow_networks", json!(self.networks))]
-        {
+        for (key, added) in [
+            ("allow_http", json!(self.allow_http)),
+            ("allow_networks", json!(self.networks)),
+            ("allow_email", json!(self.allow_email)),
+        ] {
             let items = |list: &Value| list.as_array().cloned().unwrap_or_default();
             let mut list = if patch.get(key).is_some() { Vec::new() } else { items(&present[key]) };
             list.retain(|item| !items(&added).contains(item));
@@ -214,6 +219,7 @@ fn describe(text: &mut Text, TenantDetail { tenant, used }: &TenantDetail) {
         "allow_networks",
         lines(settings.allow_networks.iter().map(IpNet::to_string).collect()),
     );
+    text.field("allow_email", lines(settings.allow_email.clone()));
     text.field("mounts", lines(settings.mounts.iter().map(mount).collect()));
     text.line("");
     text.row(&[&"QUOTA", &"USED", &"LIMIT"]);

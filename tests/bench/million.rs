@@ -74,7 +74,7 @@ pub(crate) async fn measure(results: &mut Results) -> Result<()> {
     fire(&small.client, 0..1000, "all", RUNS_EACH).await?;
     tokio::time::sleep(SETTLING / 2).await;
     results.begin("queries");
-    queries::compare(results, &server.client, &small.client).await
+    queries::compare(results, &server, &small).await
 }
 
 /// Their times are spread over the day, but for the next hour.

@@ -1,6 +1,6 @@
-//! Each list, for a tenant with a million jobs and five million runs, and for one with a thousand.
+//! Each list and page, for a tenant with a million jobs and five million runs, and for one with a thousand.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::{from_value, json};
 use tickcell_client::Client;
 use tickcell_model::{RunId, api::RunQuery};
@@ -8,27 +8,69 @@ use tickcell_model::{RunId, api::RunQuery};
 use crate::{
     now,
     results::{Goal, Results},
-    server::key,
+    server::{Server, key},
     typical,
 };
 
 const CALLS: usize = 200;
 const PAGE: usize = 100;
 
-pub(crate) async fn compare(results: &mut Results, large: &Client, small: &Client) -> Result<()> {
-    let (large, small) = (times(large).await?, times(small).await?);
-    let mut pairs: Vec<_> = large.into_iter().zip(small).collect();
-    for ((list, large), (_, small)) in &pairs {
-        println!("  {list}: {large:.2} ms, against {small:.2}");
+type Times = Vec<(&'static str, f64)>;
+
+const PAGES: [&str; 15] = [
+    "",
+    "?period=hour",
+    "/jobs",
+    "/jobs?q=job-9*",
+    "/jobs?q=job",
+    "/jobs?state=failing",
+    "/jobs/DEFAULT/job-500",
+    "/jobs/DEFAULT/job-500/edit",
+    "/runs",
+    "/runs?state=failed",
+    "/modules",
+    "/modules/counter",
+    "/calendars",
+    "/usage",
+    "/audit",
+];
+/// These find nothing, and no index says so.
+const SEARCHES: [&str; 2] = ["/jobs?q=nowhere", "/jobs?state=paused"];
+
+pub(crate) async fn compare(results: &mut Results, large: &Server, small: &Server) -> Result<()> {
+    report(results, "lists", lists(&large.client).await?, lists(&small.client).await?);
+    for (what, paths, calls) in [("pages", &PAGES[..], CALLS), ("searches", &SEARCHES, 10)] {
+        report(results, what, pages(large, paths, calls).await?, pages(small, paths, calls).await?);
     }
-    pairs.sort_by(|a, b| (b.0.1 / b.1.1).total_cmp(&(a.0.1 / a.1.1)));
-    let ((list, large), (_, small)) = pairs[0];
-    let what = format!("The worst of {} lists ({list}), in ms", pairs.len());
-    results.add(&what, large, ("A thousand jobs", small), Goal::AtMost(3.0));
     Ok(())
 }
 
-async fn times(client: &Client) -> Result<Vec<(&'static str, f64)>> {
+fn report(results: &mut Results, what: &str, large: Times, small: Times) {
+    let mut pairs: Vec<_> = large.into_iter().zip(small).collect();
+    for ((name, large), (_, small)) in &pairs {
+        println!("  {name}: {large:.2} ms, against {small:.2}");
+    }
+    pairs.sort_by(|a, b| (b.0.1 / b.1.1).total_cmp(&(a.0.1 / a.1.1)));
+    let ((name, large), (_, small)) = pairs[0];
+    let what = format!("The worst of {} {what} ({name}), in ms", pairs.len());
+    results.add(&what, large, ("A thousand jobs", small), Goal::AtMost(3.0));
+}
+
+async fn pages(server: &Server, paths: &[&'static str], calls: usize) -> Result<Times> {
+    let (browser, mut times) = (server.browser().await?, Vec::new());
+    for &path in paths {
+        let url = server.url.join(&format!("t/default{path}"))?;
+        let load = async || {
+            let page = browser.get(url.clone()).send().await?;
+            ensure!(page.status().is_success(), "{url} gave {}", page.status());
+            Ok(page.bytes().await?)
+        };
+        times.push((if path.is_empty() { "/" } else { path }, typical(calls, load).await?));
+    }
+    Ok(times)
+}
+
+async fn lists(client: &Client) -> Result<Times> {
     let (job, mut times) = (key(500), Vec::new());
     for (list, query) in [
         ("jobs", json!({})),

@@ -8,6 +8,10 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
+use reqwest::{
+    header::{COOKIE, SET_COOKIE},
+    redirect::Policy,
+};
 use serde_json::Value;
 use tempfile::TempDir;
 use tickcell_client::{Client, Url};
@@ -24,7 +28,8 @@ const PATIENCE: Duration = Duration::from_secs(300);
 pub(crate) struct Server {
     child: Child,
     folder: Rc<TempDir>,
-    url: Url,
+    pub(crate) url: Url,
+    token: String,
     pub(crate) client: Client,
     pub(crate) spawned_at: Timestamp,
 }
@@ -72,6 +77,7 @@ impl Server {
             folder,
             client: Client::new(url.clone(), &token, Name::DEFAULT_TENANT)?,
             url,
+            token,
             spawned_at,
         })
     }
@@ -85,6 +91,16 @@ impl Server {
         let created =
             self.client.clone().for_tenant(name.clone()).create_token(&NewToken::default()).await?;
         Ok(Client::new(self.url.clone(), &created.token, name)?)
+    }
+
+    /// An HTTP client that is signed in to the console.
+    pub(crate) async fn browser(&self) -> Result<reqwest::Client> {
+        let builder = || reqwest::Client::builder().no_proxy().redirect(Policy::none());
+        let request = builder().build()?.post(self.url.join("sign-in")?);
+        let answer = request.body(format!("token={}", self.token.trim())).send().await?;
+        let cookie = answer.headers().get(SET_COOKIE).context("it did not sign in")?.to_str()?;
+        let cookie = cookie.split(';').next().unwrap_or_default().parse()?;
+        Ok(builder().default_headers([(COOKIE, cookie)].into_iter().collect()).build()?)
     }
 
     pub(crate) fn apply(

@@ -40,6 +40,7 @@ async fn furnish(folder: &Folder, server: &Server) -> String {
     ] {
         folder.text(&format!("{line} --tenant acme"));
     }
+    assert_eq!(server.call(&token, "PUT channels/a", r#"{"webhook_secret": "a"}"#).await.0, 200);
     assert_eq!(server.call(&token, "PUT secrets/a", r#"{"value": "hush"}"#).await.0, 200);
     token
 }

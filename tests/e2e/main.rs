@@ -3,9 +3,12 @@
 #![expect(clippy::unwrap_used, reason = "tests")]
 
 mod a_firing_survives_a_crash;
+mod alerts;
 mod api;
+mod backup;
 mod bad_input;
 mod compiling;
+mod console;
 mod events_and_plugins;
 mod every_route;
 mod first_minute;
@@ -14,6 +17,7 @@ mod hosting;
 mod job_and_plugin_examples;
 mod job_initializer;
 mod kill_at_random;
+mod monitoring;
 mod offline_commands;
 mod operating_jobs;
 mod operating_schedules;
@@ -23,5 +27,7 @@ mod rig;
 mod schedule_examples;
 mod schemathesis;
 mod shutdown;
+mod site;
 mod slow_clients;
 mod tls;
+mod why;

@@ -1,68 +1,17 @@
 //! HTTP, secrets and folders. Every request is to a server that the test has started on loopback.
 
-use std::{
-    fs,
-    io::{BufRead, BufReader, Read, Write},
-    net::TcpListener,
-    os::unix::fs::symlink,
-    sync::{Arc, mpsc},
-    thread,
-};
+use std::{fs, os::unix::fs::symlink};
 
-use rustls::{ServerConfig, ServerConnection, StreamOwned, pki_types::PrivateKeyDer};
+use rustls::{ServerConfig, pki_types::PrivateKeyDer};
 use serde_json::{Value, json};
 
 use crate::{
     hostile_guests::{assert_ends, prowlers_folder},
     rig::{Folder, finish, in_repository, wait_for},
+    site::Site,
 };
 
 const SECRET: &str = "hunter2-hunter2";
-
-struct Site {
-    url: String,
-    /// The head of each request.
-    requests: mpsc::Receiver<String>,
-}
-
-/// From a request's head and body to a status, which headers may follow, and a body.
-type Answer = fn(&str, &[u8]) -> (&'static str, String);
-
-impl Site {
-    fn start(tls: Option<Arc<ServerConfig>>, answer: Answer) -> Self {
-        let (listener, (seen, requests)) =
-            (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
-        let scheme = if tls.is_some() { "https" } else { "http" };
-        let url = format!("{scheme}://{}", listener.local_addr().unwrap());
-        thread::spawn(move || {
-            for stream in listener.incoming().flatten() {
-                match tls.clone().map(|config| ServerConnection::new(config).unwrap()) {
-                    Some(tls) => serve(StreamOwned::new(tls, stream), answer, &seen),
-                    None => serve(stream, answer, &seen),
-                };
-            }
-        });
-        Self { url, requests }
-    }
-}
-
-fn serve(stream: impl Read + Write, answer: Answer, seen: &mpsc::Sender<String>) -> Option<()> {
-    let (mut stream, mut head) = (BufReader::new(stream), String::new());
-    while stream.read_line(&mut head).ok()? > 2 {}
-    let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
-    let mut body = vec![0; length.unwrap_or(0)];
-    stream.read_exact(&mut body).ok()?;
-    let (status, body) = answer(&head, &body);
-    seen.send(head).ok()?;
-    let length = body.len();
-    write!(stream.get_mut(), "HTTP/1.1 {status}\r\ncontent-length: {length}\r\n\r\n{body}").ok()
-}
-
-fn set_secret(folder: &Folder, name: &str, value: &str) {
-    folder.write("stdin", format!("{value}\n"));
-    let stdin = fs::File::open(folder.path("stdin")).unwrap();
-    assert_eq!(finish(folder.command(&format!("secret set {name}")).stdin(stdin)).code, 0);
-}
 
 /// The run and its log.
 fn exec(folder: &Folder, options: &str, variables: &[(&str, &str)]) -> (Value, String) {
@@ -178,7 +127,7 @@ fn a_secret_shows_nowhere_and_opens_only_with_its_key() {
     let fire = |mode| folder.run(&format!("--json job fire j --wait --data do={mode}")).json();
     assert_ends(&fire("tell"), "failed", "is not set; set it with `tickcell secret set KEY`");
 
-    set_secret(&folder, "KEY", &format!("{SECRET}\nhunter3 \"quoted\""));
+    folder.set_secret("KEY", &format!("{SECRET}\nhunter3 \"quoted\""));
     let mut shown = String::new();
     for (mode, state) in [("tell", "succeeded"), ("fail", "failed"), ("panic", "trapped")] {
         let run = fire(mode);
@@ -220,7 +169,7 @@ fn the_poll_example_reads_each_event_once_across_a_restart() {
     fs::copy(example.join("poll.wasm"), folder.path("poll.wasm")).unwrap();
     folder.write("tickcell.toml", "[tenant.default]\nallow_networks = ['127.0.0.1/32']");
     let server = folder.serve("");
-    set_secret(&folder, "API_KEY", "wrong");
+    folder.set_secret("API_KEY", "wrong");
     let manifest = fs::read_to_string(example.join("jobs.toml")).unwrap();
     let manifest = manifest.replace("https://api.example.com", &site.url);
     folder.apply(&manifest);
@@ -229,7 +178,7 @@ fn the_poll_example_reads_each_event_once_across_a_restart() {
     });
     assert_ends(&first, "failed", "GET 127.0.0.1/events: 401 Unauthorized: who?");
 
-    set_secret(&folder, "API_KEY", SECRET);
+    folder.set_secret("API_KEY", SECRET);
     assert_eq!(folder.json("job fire poll --wait")["result"], 3);
     drop(server);
     let _server = folder.serve("");

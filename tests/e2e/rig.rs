@@ -14,7 +14,7 @@ use tempfile::TempDir;
 use tickcell_model::{Name, TokenInfo};
 
 /// Only a test that is failing waits this long.
-const PATIENCE: Duration = Duration::from_secs(120);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(120);
 
 pub(crate) fn in_repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
@@ -152,6 +152,12 @@ impl Folder {
         self.token(&format!("--tenant {}", created["name"].as_str().unwrap()))
     }
 
+    pub(crate) fn set_secret(&self, name: &str, value: &str) {
+        self.write("stdin", format!("{value}\n"));
+        let stdin = fs::File::open(self.path("stdin")).unwrap();
+        assert_eq!(finish(self.command(&format!("secret set {name}")).stdin(stdin)).code, 0);
+    }
+
     pub(crate) fn operator_token(&self) -> String {
         fs::read_to_string(self.path("tickcell-data/operator.token")).unwrap().trim().into()
     }
@@ -165,7 +171,7 @@ impl Folder {
             fs::File::options().create(true).append(true).open(self.path("server.log")).unwrap();
         let mut child = serve.stdout(Stdio::piped()).stderr(log).spawn().unwrap();
         let stdout = serde_json::Deserializer::from_reader(child.stdout.take().unwrap());
-        let mut server = Server { child, url: String::new() };
+        let mut server = Server::around(child);
         let ready: Option<Value> = stdout.into_iter().next().and_then(Result::ok);
         let url = ready.as_ref().and_then(|ready| ready["url"].as_str());
         server.url = url.unwrap_or_else(|| panic!("{}", self.server_log())).into();
@@ -214,6 +220,11 @@ pub(crate) struct Server {
 }
 
 impl Server {
+    /// For a process that does not tell its URL.
+    pub(crate) fn around(child: Child) -> Self {
+        Self { child, url: String::new() }
+    }
+
     /// `route` is a method and a path, which is under the token's tenant unless it begins with `/`.
     pub(crate) fn request(&self, token: &str, route: &str) -> reqwest::RequestBuilder {
         let (method, path) = route.split_once(' ').unwrap();

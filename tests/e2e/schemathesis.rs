@@ -67,10 +67,11 @@ async fn a_tenants_routes_answer_as_the_document_says() {
         ] {
             folder.text(&format!("{} --tenant fuzz", line.replace("NAME", name)));
         }
+        server.call(&token, &format!("PUT channels/{name}"), r#"{"webhook_secret": "seed"}"#).await;
         server.call(&token, &format!("PUT secrets/{name}"), r#"{"value": "hush"}"#).await;
     }
     // A stream of events has no end to check, and a shutdown would end the test.
-    let left_out = format!("{OF_THE_OPERATOR}|events_follow|scheduler_shut_down");
+    let left_out = format!("{OF_THE_OPERATOR}|backup_download|events_follow|scheduler_shut_down");
     fuzz(&folder, &server, &token, "fuzz", &["--exclude-operation-id-regex", &left_out]).await;
 }
 

@@ -1,8 +1,8 @@
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Map, Value};
 use tickcell_model::{
-    JobDataMap, JobSpec, Key, Run,
-    api::{Fire, Fired, Interrupted, JobDetail, JobSummary, KeyQuery},
+    JobDataMap, JobSpec, Key, Run, Why,
+    api::{Fire, Fired, Interrupted, JobDetail, JobSummary, KeyQuery, WhyQuery},
 };
 
 use crate::{Client, Result};
@@ -21,6 +21,10 @@ impl Client {
     pub async fn put_job(&self, spec: &JobSpec) -> Result<JobDetail> {
         let key = Key::new(&spec.group, &spec.name);
         self.json(self.to_key(Method::PUT, "jobs", &key, &[]).json(spec)).await
+    }
+
+    pub async fn why(&self, job: &Key, query: WhyQuery) -> Result<Why> {
+        self.json(self.to_job(Method::GET, job, &["why"]).query(&query)).await
     }
 
     pub async fn job_data(&self, job: &Key) -> Result<JobDataMap> {

@@ -3,6 +3,7 @@
 
 mod account;
 mod calendars;
+mod channels;
 mod events;
 mod jobs;
 mod manifests;
@@ -19,6 +20,7 @@ pub use events::Events;
 pub use reqwest::Url;
 use reqwest::{Method, RequestBuilder, Response, StatusCode};
 use rustls::{ClientConfig, RootCertStore};
+pub use scheduler::Download;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tickcell_model::{

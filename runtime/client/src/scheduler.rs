@@ -1,9 +1,23 @@
-use reqwest::Method;
+use bytes::Bytes;
+use reqwest::{Method, Response};
 use tickcell_model::api::{SchedulerInfo, Shutdown, Start};
 
 use crate::{Client, Result};
 
+/// A backup that is on its way.
+pub struct Download(Response);
+
+impl Download {
+    pub async fn next(&mut self) -> Result<Option<Bytes>> {
+        Ok(self.0.chunk().await?)
+    }
+}
+
 impl Client {
+    pub async fn back_up(&self) -> Result<Download> {
+        self.send(self.to_server(Method::GET, &["backup"])).await.map(Download)
+    }
+
     pub async fn info(&self) -> Result<SchedulerInfo> {
         self.json(self.to_server(Method::GET, &["scheduler"])).await
     }

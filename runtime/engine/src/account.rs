@@ -71,6 +71,10 @@ impl Engine {
         self.state.secrets.values().map(|secret| secret.info.clone()).collect()
     }
 
+    pub fn secret(&self, name: &Name) -> Option<Arc<Secret>> {
+        self.state.secrets.get(name).cloned()
+    }
+
     pub fn set_secret(&mut self, secret: Secret) -> Result<(), Refusal> {
         let (secrets, name) = (&self.state.secrets, secret.info.name.clone());
         let more = (!secrets.contains_key(&name)).into();
@@ -101,7 +105,9 @@ impl Engine {
         work: impl FnOnce(&mut Self) -> Result<T, Refusal>,
     ) -> Result<T, Refusal> {
         let before = self.output.changes.len();
-        let result = work(self)?;
+        self.actor = Some(who);
+        let (result, who) = (work(self), self.actor.take().unwrap_or_default());
+        let result = result?;
         if self.output.changes.len() > before {
             self.audit([who, action, subject], now);
         }

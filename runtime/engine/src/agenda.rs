@@ -38,10 +38,15 @@ impl Agenda {
     }
 
     pub(crate) fn first(&self) -> Option<&Turn> {
-        match self {
-            Self::Kept(turns) => turns.first(),
-            Self::Deferred => None,
-        }
+        self.kept()?.first()
+    }
+
+    pub(crate) fn turns(&self) -> impl Iterator<Item = &Turn> {
+        self.kept().into_iter().flatten()
+    }
+
+    fn kept(&self) -> Option<&BTreeSet<Turn>> {
+        if let Self::Kept(turns) = self { Some(turns) } else { None }
     }
 
     /// Changes a job, and follows what that does to its first turn.

@@ -19,6 +19,13 @@ impl Engine {
         })
     }
 
+    /// A calendar with its bases, as far as they exist.
+    pub fn bases(&self, name: Option<&Name>) -> Calendars {
+        let stored = |name: Option<&Name>| self.state.calendars.get(name?);
+        let chain = std::iter::successors(stored(name), |it| stored(it.spec.base.as_ref()));
+        chain.map(|calendar| (calendar.spec.name.clone(), calendar.clone())).collect()
+    }
+
     pub fn delete_calendar(&mut self, name: &Name) -> Result<(), Refusal> {
         self.calendar(name)?;
         let triggers = self.state.triggers.values().map(|entry| &entry.trigger);

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use tickcell_model::{Firing, Key, On, Outcome, Parent, Run, Timestamp};
+use tickcell_model::{Firing, Key, On, Outcome, Parent, Reason, Run, Timestamp};
 
-use crate::{Engine, few::Few};
+use crate::{Engine, few::Few, pause::skip_reason};
 
 impl Engine {
     /// Fires the triggers that follow the firing of which `last` was the last run.
@@ -15,6 +15,7 @@ impl Engine {
         let parent = Arc::new(Parent {
             job: last.job.clone(),
             firing_id: last.firing,
+            run_id: last.id,
             outcome,
             result: last.result.clone(),
             error: last.error.clone(),
@@ -41,18 +42,18 @@ impl Engine {
             since: entry.with_jitter(now),
             ..self.firing_of(&trigger, now, now)
         };
-        let obstacle = if entry.paused.or(self.state.jobs[&trigger.job].paused).is_some() {
-            Some("it was paused".to_owned())
-        } else {
-            self.check_queue(&trigger.job, 1)
-                .err()
-                .map(|full| full.to_string())
-                .or(self.check_weight(&firing).err())
+        let obstacle = match (&self.state.jobs[&trigger.job].paused, &entry.paused) {
+            (Some(pause), _) => Some(skip_reason("job", pause)),
+            (_, Some(pause)) => Some(skip_reason("trigger", pause)),
+            _ => {
+                (self.check_queue(&trigger.job, 1).err().map(|full| Reason::Blocked.because(full)))
+                    .or(self.check_weight(&firing).err().map(|full| Reason::Quota.because(full)))
+            }
         };
         match obstacle {
             Some(reason) => {
                 let run = self.skipped_run(&firing, &reason, now);
-                self.record_run(run);
+                self.record_run(run, now);
             }
             None => {
                 self.record(entry.into_change());

@@ -3,11 +3,14 @@
 use std::sync::Arc;
 
 use tickcell_model::{
-    Change, Event, EventKind, Firing, FiringId, JobDataMap, Key, Misfire, Outcome, Phase, Run,
-    RunId, RunRequest, Skipped, Timestamp, Trigger,
+    Change, Event, EventKind, Firing, FiringId, JobDataMap, Key, Misfire, Outcome, Phase, Reason,
+    Run, RunId, RunRequest, Skipped, Timestamp, Trigger, Why,
 };
 
-use crate::{Effect, Engine, agenda::Work};
+use crate::{
+    Effect, Engine,
+    agenda::{Turn, Work},
+};
 
 /// What the host has to offer. [`Engine::claim`] takes from it.
 #[derive(Clone, Copy, Debug)]
@@ -41,22 +44,29 @@ impl Engine {
         if room.slots == 0 || self.hold(now).is_some() {
             return false;
         }
-        let firing = if let Some(firing) = self.last_try().filter(|_| room.last_try) {
+        let (firing, due) = if let Some(firing) = self.last_try().filter(|_| room.last_try) {
             room.last_try = false;
-            Some(firing.clone())
+            (Some(firing.clone()), firing.since)
         } else {
             let Some(turn) = self.state.agenda.first().filter(|turn| turn.at <= now) else {
                 return false;
             };
-            match turn.work.clone() {
-                Work::Firing(id) => Some(Firing::clone(&self.state.firings[&id])),
-                Work::Trigger(key) => self.fire_trigger(&key, now),
+            match turn.clone() {
+                Turn { at, work: Work::Firing(id), .. } => {
+                    (Some(Firing::clone(&self.state.firings[&id])), at)
+                }
+                Turn { at, work: Work::Trigger(key), .. } => {
+                    let firing = self.fire_trigger(&key, now);
+                    // After a misfire, it is for a later time.
+                    let due = firing.as_ref().map_or(at, |firing| at.max(firing.scheduled_at));
+                    (firing, due)
+                }
             }
         };
         self.count_a_turn(now);
         if let Some(firing) = firing {
             room.slots -= 1;
-            self.start(firing, now);
+            self.start(firing, due, now);
         }
         true
     }
@@ -81,7 +91,8 @@ impl Engine {
             self.record_skipped(
                 &trigger,
                 skipped,
-                &format!("misfired: it could not start within {threshold}"),
+                &Reason::Misfired
+                    .because(format!("misfired: it could not start within {threshold}")),
                 now,
             );
         }
@@ -131,10 +142,10 @@ impl Engine {
         self.tally.last_run
     }
 
-    fn start(&mut self, firing: Firing, now: Timestamp) {
+    fn start(&mut self, firing: Firing, due: Timestamp, now: Timestamp) {
         let (id, is_first) = (self.new_run_id(now), firing.phase == Phase::Queued);
         let phase = Phase::Running { run: id, interrupted: false };
-        let firing = Arc::new(Firing { phase, since: now, ..firing });
+        let firing = Arc::new(Firing { phase, since: now, checkpointed: None, ..firing });
         self.record(Change::Firing(firing.clone()));
         if is_first {
             self.announce(|at| {
@@ -152,6 +163,7 @@ impl Engine {
             tenant: self.state.account.tenant.clone(),
             secrets: secrets.cloned().collect(),
             firing,
+            due,
         };
         self.output.effects.push(Effect::Start(request));
     }
@@ -160,21 +172,22 @@ impl Engine {
         &mut self,
         trigger: &Trigger,
         skipped: Option<Skipped>,
-        reason: &str,
+        reason: &Why,
         now: Timestamp,
     ) {
         if let Some(skipped) = skipped {
             let firing = self.firing_of(trigger, skipped.first, now);
             let run = self.skipped_run(&firing, reason, now);
-            self.record_run(Run { skipped: Some(skipped), ..run });
+            self.record_run(Run { skipped: Some(skipped), ..run }, now);
         }
     }
 
-    pub(crate) fn skipped_run(&mut self, firing: &Firing, reason: &str, now: Timestamp) -> Run {
+    pub(crate) fn skipped_run(&mut self, firing: &Firing, reason: &Why, now: Timestamp) -> Run {
         let time = firing.scheduled_at;
         Run {
             skipped: Some(Skipped { first: time, last: time, count: 1 }),
-            ..self.unreported_run(firing, Outcome::Skipped, reason, now)
+            skipped_for: Some(reason.reason),
+            ..self.unreported_run(firing, Outcome::Skipped, &reason.answer, now)
         }
     }
 }

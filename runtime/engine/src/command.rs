@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use tickcell_model::{
-    Change, CodeHash, Event, EventKind, Firing, FiringId, JobDataMap, Key, KeyedFiring, Outcome,
-    PausedGroups, Phase, Quotas, Refusal, RunId, Stop, Timestamp, Value,
+    Change, CodeHash, Event, EventKind, Firing, FiringId, Health, JobDataMap, Key, KeyedFiring,
+    Outcome, PausedGroups, Phase, Quotas, Refusal, RunId, Stop, Timestamp, Value,
 };
 
 use crate::{Effect, Engine, weight};
@@ -123,7 +123,7 @@ impl Engine {
         Ok(())
     }
 
-    /// Deletes every job, trigger and calendar.
+    /// Deletes every job, trigger and calendar. Channels stay, as their alerts may be on their way.
     pub fn clear(&mut self, now: Timestamp) {
         for job in self.state.jobs.keys().cloned().collect::<Vec<_>>() {
             self.remove_job(&job, now);
@@ -149,6 +149,7 @@ impl Engine {
             let run = self.drop_firing(&firing, run, now);
             self.abandoned.extend(firing.run().map(|id| (id, run)));
         }
+        self.set_health(job, Health::default());
         self.record(Change::JobRemoved(job.clone()));
     }
 }

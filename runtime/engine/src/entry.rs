@@ -3,12 +3,13 @@
 use std::{
     cmp::Reverse,
     hash::{DefaultHasher, Hash, Hasher},
+    sync::Arc,
     time::Duration,
 };
 
 use tickcell_model::{
-    Change, Firing, FiringId, Job, JobDataMap, JobState, Key, Outcome, Overlap, Phase, Progress,
-    RunCounts, Timestamp, Trigger,
+    Change, Firing, FiringId, Job, JobDataMap, JobState, Key, Outcome, Overlap, Pause, Phase,
+    Progress, RunCounts, Timestamp, Trigger,
 };
 
 use crate::{
@@ -22,8 +23,7 @@ use crate::{
 pub(crate) struct JobEntry {
     pub(crate) job: Job,
     pub(crate) data: JobDataMap,
-    /// Since when.
-    pub(crate) paused: Option<Timestamp>,
+    pub(crate) paused: Option<Arc<Pause>>,
     runs: Runs,
     pub(crate) triggers: Few<Key>,
     /// The lane of its triggers.
@@ -51,8 +51,7 @@ struct Unfinished {
 pub(crate) struct TriggerEntry {
     pub(crate) trigger: Trigger,
     pub(crate) progress: Progress,
-    /// Since when.
-    pub(crate) paused: Option<Timestamp>,
+    pub(crate) paused: Option<Arc<Pause>>,
 }
 
 impl JobEntry {
@@ -66,7 +65,7 @@ impl JobEntry {
             Runs::Succeeded(count) => RunCounts::of(Outcome::Succeeded, *count),
             Runs::Mixed(runs) => **runs,
         };
-        JobState { paused: self.paused, runs }
+        JobState { paused: self.paused.clone(), runs }
     }
 
     pub(crate) fn set_state(&mut self, JobState { paused, runs }: JobState) {

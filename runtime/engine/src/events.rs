@@ -37,7 +37,7 @@ impl Engine {
             }
             Change::Job(job) => self.announce_job(JobAdded, &job.key),
             Change::JobRemoved(key) => self.announce_job(JobDeleted, key),
-            Change::JobState(key, state) => match (self.state.jobs[key].paused, state.paused) {
+            Change::JobState(key, state) => match (&self.state.jobs[key].paused, &state.paused) {
                 (None, Some(_)) => self.announce_job(JobPaused, key),
                 (Some(_), None) => self.announce_job(JobResumed, key),
                 _ => {}
@@ -51,7 +51,7 @@ impl Engine {
             }
             Change::TriggerState { key, paused, .. } => {
                 let entry = &self.state.triggers[key];
-                match (entry.trigger.clone(), entry.paused, paused) {
+                match (entry.trigger.clone(), &entry.paused, paused) {
                     (trigger, None, Some(_)) => self.announce_trigger(TriggerPaused, &trigger),
                     (trigger, Some(_), None) => self.announce_trigger(TriggerResumed, &trigger),
                     _ => {}

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use tickcell_model::{
-    Change, DataError, DataWrite, Event, EventKind, Firing, Key, Outcome, Phase, Refusal, Run,
-    RunId, RunReport, RunState, Timestamp,
+    Change, DataChanges, DataError, DataWrite, Event, EventKind, Firing, Outcome, Phase, Refusal,
+    Run, RunId, RunReport, RunState, Timestamp,
 };
 
 use crate::{Effect, Engine, recover::Cause};
@@ -25,6 +25,9 @@ impl Engine {
         };
         let Some(run) = ended else { return };
         self.bill(report, now);
+        if let Some(lateness) = report.lateness {
+            self.count_activity(now, |activity| activity.add_lateness(lateness));
+        }
         if let Some(log) = &report.log {
             self.record(Change::Log(run, log.clone()));
         }
@@ -40,6 +43,7 @@ impl Engine {
             result: report.result.clone(),
             fuel: report.fuel,
             peak_memory: report.peak_memory,
+            limits: report.limits,
             progress: report.progress.clone(),
             started_at: report.started_at,
             finished_at: Some(report.finished_at),
@@ -47,12 +51,13 @@ impl Engine {
         };
         match report.outcome {
             Outcome::Lost => return self.lose(firing, run, Cause::CutOff, now),
-            Outcome::Succeeded => {
-                if let Err(error) = self.write_data(&firing.job, &report.writes) {
+            Outcome::Succeeded => match self.write_data(firing, &report.writes) {
+                Ok(changes) => run.changes = changes,
+                Err(error) => {
                     run.state = RunState::Ended(Outcome::Failed);
                     run.error = Some(error.to_string());
                 }
-            }
+            },
             _ => {}
         }
         self.retry_or_end(firing, run, report.instruction, now);
@@ -61,10 +66,11 @@ impl Engine {
     /// Stores a live run's writes ahead of its outcome.
     pub fn checkpoint(&mut self, run: RunId, writes: &[DataWrite]) -> Result<(), Refusal> {
         let firing = self.live(run)?.clone();
-        self.write_data(&firing.job, writes)?;
+        let checkpointed = self.write_data(&firing, writes)?;
         // It is getting somewhere, so earlier crashes are no longer held against it.
-        if firing.crashes > 0 {
-            self.record(Change::Firing(Arc::new(Firing { crashes: 0, ..Firing::clone(&firing) })));
+        let changed = Firing { crashes: 0, checkpointed, ..Firing::clone(&firing) };
+        if changed != *firing {
+            self.record(Change::Firing(Arc::new(changed)));
         }
         Ok(())
     }
@@ -80,17 +86,24 @@ impl Engine {
         })
     }
 
-    fn write_data(&mut self, job: &Key, writes: &[DataWrite]) -> Result<(), DataError> {
+    /// Returns all that the firing's run has changed.
+    fn write_data(
+        &mut self,
+        Firing { job, checkpointed, .. }: &Firing,
+        writes: &[DataWrite],
+    ) -> Result<Option<DataChanges>, DataError> {
         let entry = &self.state.jobs[job];
-        if entry.job.settings.persist_data && !writes.is_empty() {
-            self.record(Change::JobData(job.clone(), entry.data.with_writes(writes)?));
+        if !entry.job.settings.persist_data || writes.is_empty() {
+            return Ok(checkpointed.clone());
         }
-        Ok(())
+        self.record(Change::JobData(job.clone(), entry.data.with_writes(writes)?));
+        Ok(Some(DataChanges::after(checkpointed.as_ref(), writes)))
     }
 
     /// Ends a firing that has run, which may set off others.
     pub(crate) fn end_firing(&mut self, firing: &Firing, last_run: Run, now: Timestamp) {
         let run = self.drop_firing(firing, last_run, now);
+        self.judge(&run, now);
         self.fire_followers(&run, now);
         self.settle(&firing.job, firing.trigger.as_ref(), now);
     }
@@ -102,7 +115,7 @@ impl Engine {
         last_run: Run,
         now: Timestamp,
     ) -> Arc<Run> {
-        let run = self.record_run(last_run);
+        let run = self.record_run(last_run, now);
         self.record(Change::FiringEnded(firing.id));
         if firing.phase != Phase::Queued {
             self.announce(|at| Event::of_run(EventKind::TriggerCompleted, run.clone(), at));
@@ -136,12 +149,13 @@ impl Engine {
     }
 
     /// Adds an ended run to the history and to the lifetime counts.
-    pub(crate) fn record_run(&mut self, run: Run) -> Arc<Run> {
+    pub(crate) fn record_run(&mut self, run: Run, now: Timestamp) -> Arc<Run> {
         if let RunState::Ended(outcome) = run.state {
             let count = run.skipped.map_or(1, |skipped| skipped.count);
             let mut state = self.state.jobs[&run.job].state();
             state.runs.add(outcome, count);
             self.tally.runs.add(outcome, count);
+            self.count_activity(now, |activity| activity.runs.add(outcome, count));
             self.record(Change::JobState(run.job.clone(), state));
         }
         let run = Arc::new(run);

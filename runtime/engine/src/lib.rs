@@ -5,19 +5,23 @@
 //! [`Engine::recover`], goes on from wherever the last one stopped.
 
 mod account;
+mod activity;
 mod agenda;
 mod apply;
 mod calendar;
 mod chain;
+mod channel;
 mod claim;
 mod command;
 mod entry;
 mod events;
 mod few;
 mod finish;
+mod health;
 mod key_map;
 mod module;
 mod overlap;
+mod overview;
 mod pause;
 mod plan;
 mod query;
@@ -29,10 +33,12 @@ mod state;
 mod tidy;
 mod trigger_command;
 mod weight;
+mod why;
 
 use std::{collections::BTreeMap, sync::Arc};
 
 pub use account::Account;
+use activity::Activities;
 use agenda::Agenda;
 pub use apply::Submission;
 pub use claim::Room;
@@ -56,6 +62,9 @@ pub struct Engine {
     /// The last hour in which a run ended, with its number.
     usage: (u64, Usage),
     has_new_usage: bool,
+    activities: Activities,
+    /// Who is giving the present command.
+    actor: Option<String>,
     firing_pace: Pace,
     /// Runs that have their outcome, and whose guest is yet to report its log and its usage.
     abandoned: BTreeMap<RunId, Arc<Run>>,
@@ -76,6 +85,8 @@ pub enum Effect {
     Ended(Arc<Run>),
     Publish(Box<Event>),
     CodeRemoved(CodeHash),
+    /// A channel has a new alert.
+    Alerted,
 }
 
 impl Engine {
@@ -86,6 +97,9 @@ impl Engine {
         match change {
             Change::Tally(tally) => self.tally = *tally,
             Change::Usage(number, usage) => self.usage = (*number, *usage),
+            Change::Activity(period, activity) => {
+                self.activities.latest[*period as usize] = *activity
+            }
             _ => self.state.apply(change),
         }
     }
@@ -97,6 +111,7 @@ impl Engine {
 
     pub fn take_output(&mut self) -> Output {
         self.flush_usage();
+        self.flush_activity();
         if !self.output.changes.is_empty() {
             self.output.changes.push(Change::Tally(self.tally));
         }

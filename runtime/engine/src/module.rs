@@ -1,13 +1,13 @@
 //! Modules, their versions, and the code behind them.
 
 use std::{
-    collections::{BTreeSet, HashSet},
+    collections::{BTreeMap, BTreeSet, HashSet},
     time::Duration,
 };
 
 use bytes::Bytes;
 use tickcell_model::{
-    Change, Code, CodeHash, Key, ModuleVersion, Name, Refusal, Timestamp,
+    Change, Code, CodeHash, Job, Key, ModuleVersion, Name, Refusal, Timestamp,
     api::{ModuleDetail, ModuleSummary, ModuleUser, VersionInfo},
     did_you_mean,
 };
@@ -19,6 +19,34 @@ const VERSIONS_KEPT: usize = 10;
 /// How long code that was uploaded for a manifest waits for it.
 const UNCLAIMED_CODE_LIFE: Duration = Duration::from_secs(3600);
 const MAX_USERS_LISTED: usize = 100;
+
+/// For each module, how many jobs name it, and some of those. All would take too much memory.
+#[derive(Clone, Default)]
+pub(crate) struct Users(BTreeMap<Name, (usize, BTreeSet<Key>)>);
+
+impl Users {
+    pub(crate) fn add(&mut self, job: &Job) {
+        let (count, some) = self.0.entry(job.settings.module.name().clone()).or_default();
+        *count += 1;
+        some.extend((some.len() < MAX_USERS_LISTED).then(|| job.key.clone()));
+    }
+
+    pub(crate) fn remove(&mut self, job: &Job) {
+        let name = job.settings.module.name();
+        let Some((count, some)) = self.0.get_mut(name) else { return };
+        some.remove(&job.key);
+        *count -= 1;
+        if *count == 0 {
+            self.0.remove(name);
+        }
+    }
+
+    /// `None` if deletions have left too few of them.
+    fn listed(&self, module: &Name) -> Option<Vec<&Key>> {
+        let Some((count, some)) = self.0.get(module) else { return Some(Vec::new()) };
+        (some.len() == MAX_USERS_LISTED.min(*count)).then(|| some.iter().collect())
+    }
+}
 
 impl Engine {
     pub fn code(&self, hash: CodeHash) -> Option<Code> {
@@ -130,14 +158,15 @@ impl Engine {
 
     pub fn module(&self, name: &Name) -> Result<ModuleDetail, Refusal> {
         let versions = self.versions(name)?;
-        let jobs = self
-            .state
-            .jobs
-            .values()
-            .map(|entry| &entry.job)
-            .filter(|job| job.settings.module.name() == name);
-        let users = jobs
-            .map(|job| ModuleUser { job: job.key.clone(), pinned: job.settings.module.version() });
+        let jobs = self.state.module_users.listed(name).unwrap_or_else(|| {
+            let jobs = self.state.jobs.values().map(|entry| &entry.job);
+            let users = jobs.filter(|job| job.settings.module.name() == name);
+            users.map(|job| &job.key).take(MAX_USERS_LISTED).collect()
+        });
+        let user = |job: &Key| ModuleUser {
+            job: job.clone(),
+            pinned: self.state.jobs[job].job.settings.module.version(),
+        };
         Ok(ModuleDetail {
             summary: self.summary_of(name, versions),
             versions: versions
@@ -145,7 +174,7 @@ impl Engine {
                 .rev()
                 .map(|(&version, &hash)| self.info(version, hash))
                 .collect(),
-            jobs: users.take(MAX_USERS_LISTED).collect(),
+            jobs: jobs.into_iter().map(user).collect(),
         })
     }
 

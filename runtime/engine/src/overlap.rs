@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tickcell_model::{
-    Change, Firing, FiringId, Key, Outcome, Overlap, Phase, Refusal, RunId, Timestamp,
+    Change, Firing, FiringId, Key, Outcome, Overlap, Phase, Reason, Refusal, RunId, Timestamp,
 };
 
 use crate::Engine;
@@ -17,7 +17,12 @@ impl Engine {
         let entry = &self.state.jobs[&firing.job];
         match entry.job.settings.overlap {
             Overlap::Skip if entry.is_busy() => {
-                let run = self.skipped_run(&firing, "an earlier firing was unfinished", now);
+                let live = self.state.firings_of(&firing.job).find_map(|earlier| earlier.run());
+                let reason = Reason::Blocked.because(match live {
+                    Some(run) => format!("an earlier firing was unfinished, in run {run}"),
+                    None => "an earlier firing was unfinished".into(),
+                });
+                let run = self.skipped_run(&firing, &reason, now);
                 self.drop_firing(&firing, run, now);
                 self.settle(&firing.job, firing.trigger.as_ref(), now);
             }

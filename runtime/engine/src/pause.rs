@@ -1,9 +1,10 @@
 //! Pausing and resuming. A trigger fires only while neither it nor its job is paused.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use tickcell_model::{
-    Change, Event, EventKind, JobState, Key, Pattern, PausedGroups, Refusal, Stretch, Timestamp,
+    Change, Event, EventKind, JobState, Key, Pattern, Pause, PausedGroups, Reason, Refusal,
+    Stretch, Timestamp, Why,
     api::{GroupsChanged, Pausable},
 };
 
@@ -18,7 +19,20 @@ pub(crate) fn holds(paused: &BTreeSet<String>, group: &str) -> bool {
     paused.contains(group) || paused.contains(ALL_GROUPS)
 }
 
+/// Of what is added to a paused group.
+pub(crate) fn with_its_group(since: Timestamp) -> Arc<Pause> {
+    Arc::new(Pause { since, by: "the pause of its group".into() })
+}
+
+pub(crate) fn skip_reason(what: &str, pause: &Pause) -> Why {
+    Reason::Paused.because(format!("the {what} was paused by {}", pause.by))
+}
+
 impl Engine {
+    pub(crate) fn pause_at(&self, since: Timestamp) -> Arc<Pause> {
+        Arc::new(Pause { since, by: self.actor.as_deref().unwrap_or("a job").into() })
+    }
+
     /// Returns whether that changed anything.
     pub fn set_paused(
         &mut self,
@@ -28,32 +42,32 @@ impl Engine {
         now: Timestamp,
     ) -> Result<bool, Refusal> {
         let was = match what {
-            Pausable::Job => self.job_entry(key)?.paused,
-            Pausable::Trigger => self.trigger_entry(key)?.paused,
+            Pausable::Job => self.job_entry(key)?.paused.clone(),
+            Pausable::Trigger => self.trigger_entry(key)?.paused.clone(),
         };
         if was.is_some() == paused {
             return Ok(false);
         }
-        let paused = paused.then_some(now);
-        let (reason, triggers) = match what {
+        let paused = paused.then(|| self.pause_at(now));
+        let (noun, triggers) = match what {
             Pausable::Job => {
                 self.record(Change::JobState(
                     key.clone(),
                     JobState { paused, ..self.state.jobs[key].state() },
                 ));
-                ("the job was paused", self.state.trigger_keys_of(key).cloned().collect())
+                ("job", self.state.trigger_keys_of(key).cloned().collect())
             }
             Pausable::Trigger => {
                 self.record(
                     TriggerEntry { paused, ..self.state.triggers[key].clone() }.into_change(),
                 );
-                ("the trigger was paused", vec![key.clone()])
+                ("trigger", vec![key.clone()])
             }
         };
-        for (since, trigger) in
-            was.into_iter().flat_map(|since| triggers.iter().map(move |t| (since, t)))
-        {
-            self.skip_pause(trigger, Stretch { first: since, last: now }, reason);
+        if let Some(pause) = was {
+            let (stretch, reason) =
+                (Stretch { first: pause.since, last: now }, skip_reason(noun, &pause));
+            triggers.iter().for_each(|trigger| self.skip_pause(trigger, stretch, &reason));
         }
         Ok(true)
     }
@@ -123,7 +137,7 @@ impl Engine {
         GroupsChanged { groups, changed }
     }
 
-    fn skip_pause(&mut self, key: &Key, pause: Stretch, reason: &str) {
+    fn skip_pause(&mut self, key: &Key, pause: Stretch, reason: &Why) {
         let Some(mut entry) = self.state.triggers.get(key).cloned() else { return };
         let (trigger, before) = (entry.trigger.clone(), entry.progress.clone());
         let skipped =

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use tickcell_model::{
-    FiringId, JobDataMap, JobSpec, Key, Manifest, Pattern, Refusal, Run, RunId, Source, Timestamp,
-    TriggerSpec,
+    Firing, FiringId, JobDataMap, JobSpec, Key, Manifest, Pattern, Refusal, Run, RunId, Source,
+    Timestamp, TriggerSpec,
     api::{
-        Group, JobDetail, JobSummary, KeyQuery, Page, RunQuery, Status, TriggerDetail,
+        Group, JobDetail, JobSummary, KeyQuery, Page, Relatives, RunQuery, Status, TriggerDetail,
         TriggerState, page_size,
     },
     nearest,
@@ -14,6 +14,7 @@ use tickcell_model::{
 
 use crate::{
     Engine,
+    agenda::{Turn, Work},
     entry::{JobEntry, TriggerEntry},
     key_map::{KeyMap, Keyed},
     pause::holds,
@@ -31,6 +32,9 @@ impl Engine {
             triggers: self.state.triggers.len(),
             running: self.state.running.len(),
             waiting: self.state.firings.len() - self.state.running.len(),
+            failing: self.state.health.failing.len(),
+            overdue: self.state.health.overdue.len(),
+            alerts: self.state.alerts.len(),
             held: self
                 .last_seen
                 .and_then(|now| self.hold(now))
@@ -41,11 +45,13 @@ impl Engine {
 
     /// A page may be short, even empty, and still have a next.
     pub fn jobs(&self, query: &KeyQuery) -> Page<JobSummary, Key> {
-        page(candidates(&self.state.jobs, query), query, |entry| self.summary(entry))
+        page(candidates(&self.state.jobs, query), query, |entry| Some(self.summary(entry)))
     }
 
     pub fn triggers(&self, query: &KeyQuery) -> Page<TriggerDetail, Key> {
-        page(candidates(&self.state.triggers, query), query, |entry| self.trigger_detail(entry))
+        page(candidates(&self.state.triggers, query), query, |entry| {
+            Some(self.trigger_detail(entry))
+        })
     }
 
     pub fn trigger(&self, key: &Key) -> Result<TriggerDetail, Refusal> {
@@ -92,6 +98,7 @@ impl Engine {
                 .values()
                 .map(|calendar| calendar.spec.clone())
                 .collect(),
+            channels: self.state.channels.values().map(|channel| channel.spec.clone()).collect(),
         }
     }
 
@@ -119,7 +126,7 @@ impl Engine {
     ) -> Result<Page<TriggerDetail, Key>, Refusal> {
         let keys = self.job_entry(job)?.triggers.after(query.cursor.as_ref());
         let entries = keys.map(|key| &self.state.triggers[key]);
-        Ok(page(entries, query, |entry| self.trigger_detail(entry)))
+        Ok(page(entries, query, |entry| Some(self.trigger_detail(entry))))
     }
 
     /// The jobs that `source` declared last.
@@ -137,13 +144,27 @@ impl Engine {
     }
 
     pub fn live_run(&self, id: RunId) -> Option<Run> {
-        self.state.running.get(&id).map(|firing| Run::of(firing, id))
+        let firing = self.state.running.get(&id)?;
+        let limits = self.state.jobs[&firing.job].job.settings.limits;
+        let limits = limits.under(self.state.account.tenant.settings.ceilings);
+        Some(Run { limits: Some(limits), ..Run::of(firing, id) })
     }
 
     /// Newest first.
     pub fn live_runs(&self, query: &RunQuery) -> Vec<Run> {
-        let runs = self.state.running.iter().rev().map(|(&id, firing)| Run::of(firing, id));
+        let runs = self.state.running.keys().rev().filter_map(|&id| self.live_run(id));
         runs.filter(|run| query.matches(run)).collect()
+    }
+
+    pub fn live_relatives(&self, firing: FiringId) -> Relatives {
+        let runs = |is_related: &dyn Fn(&Firing) -> bool| {
+            let related = self.state.running.iter().filter(|(_, firing)| is_related(firing));
+            related.filter_map(|(&id, _)| self.live_run(id)).take(page_size(None)).collect()
+        };
+        Relatives {
+            attempts: runs(&|other| other.id == firing),
+            children: runs(&|other| other.parent.as_ref().is_some_and(|it| it.firing_id == firing)),
+        }
     }
 
     pub(crate) fn job_entry(&self, key: &Key) -> Result<&JobEntry, Refusal> {
@@ -155,14 +176,21 @@ impl Engine {
         triggers.get(key).ok_or_else(|| not_found("trigger", key, triggers.keys()))
     }
 
-    fn summary(&self, entry: &JobEntry) -> JobSummary {
+    pub(crate) fn summary(&self, entry: &JobEntry) -> JobSummary {
         let key = &entry.job.key;
         let next_turn = entry.trigger_turns.first();
+        let trigger = match next_turn {
+            Some(Turn { work: Work::Trigger(key), .. }) => Some(key),
+            _ => entry.triggers.first(),
+        };
         JobSummary {
             key: key.clone(),
             description: entry.job.settings.description.clone(),
             module: entry.job.settings.module.clone(),
             paused: entry.paused.is_some(),
+            failing: self.state.health.failing(key).is_some(),
+            overdue: self.state.health.overdue.contains(key),
+            schedule: trigger.map(|key| self.state.triggers[key].trigger.spec().in_words()),
             running: self.state.firings_of(key).filter_map(|firing| firing.run()).count(),
             next_fire: next_turn.filter(|_| entry.paused.is_none()).map(|turn| turn.at),
             runs: entry.state().runs,
@@ -174,7 +202,7 @@ impl Engine {
         let job = &self.state.jobs[&trigger.job];
         let state = if self.state.is_finished(entry, self.last_seen.unwrap_or(Timestamp::MIN)) {
             TriggerState::Finished
-        } else if entry.paused.or(job.paused).is_some() {
+        } else if entry.paused.is_some() || job.paused.is_some() {
             TriggerState::Paused
         } else if job.takes_triggers() {
             TriggerState::Scheduled
@@ -208,7 +236,10 @@ pub(crate) fn not_found<'a>(
 }
 
 /// Those after the cursor, less stretches of keys in which none can match.
-fn candidates<'a, E: Keyed>(all: &'a KeyMap<E>, query: &KeyQuery) -> impl Iterator<Item = &'a E> {
+pub(crate) fn candidates<'a, E: Keyed>(
+    all: &'a KeyMap<E>,
+    query: &KeyQuery,
+) -> impl Iterator<Item = &'a E> {
     let [group_start, name_start] =
         [&query.group, &query.name].map(|pattern| pattern.as_ref().map_or("", Pattern::start));
     let cursor = query.cursor.as_ref();
@@ -228,10 +259,11 @@ fn candidates<'a, E: Keyed>(all: &'a KeyMap<E>, query: &KeyQuery) -> impl Iterat
     entries.skip_while(move |entry| Some(entry.key()) == cursor)
 }
 
-fn page<'a, E: Keyed + 'a, T>(
+/// `view` may leave one out.
+pub(crate) fn page<'a, E: Keyed + 'a, T>(
     rest: impl Iterator<Item = &'a E>,
     query: &KeyQuery,
-    view: impl Fn(&E) -> T,
+    view: impl Fn(&E) -> Option<T>,
 ) -> Page<T, Key> {
     let (mut items, mut last_read) = (Vec::new(), None::<&Key>);
     for (read, entry) in rest.enumerate() {
@@ -239,7 +271,7 @@ fn page<'a, E: Keyed + 'a, T>(
         if items.len() == page_size(query.limit) || read == MAX_KEYS_READ {
             return Page { items, next: last_read.cloned() };
         }
-        items.extend(query.matches(key).then(|| view(entry)));
+        items.extend(query.matches(key).then(|| view(entry)).flatten());
         last_read = Some(key);
     }
     Page { items, next: None }

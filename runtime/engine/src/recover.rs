@@ -62,6 +62,7 @@ impl Engine {
         if self.last_seen.replace(now).is_some_and(|last| last.since(now) > CLOCK_STEP) {
             self.rewind(now);
         }
+        self.find_overdue(now);
     }
 
     pub(crate) fn lose(&mut self, firing: &Firing, mut run: Run, cause: Cause, now: Timestamp) {
@@ -74,7 +75,7 @@ impl Engine {
         } else if crashes == MAX_CRASHES {
             format!("that has happened {MAX_CRASHES} times in a row")
         } else {
-            self.record_run(run);
+            self.record_run(run, now);
             let phase = Phase::Resuming(Duration::ZERO);
             // It keeps its place in the order, which its scheduled time gave it.
             let since = firing.scheduled_at.min(now);
@@ -101,6 +102,11 @@ impl Engine {
             .map(|firing| Change::Firing(Arc::new(Firing { since: now, ..Firing::clone(firing) })));
         for change in triggers.chain(firings).collect::<Vec<_>>() {
             self.record(change);
+        }
+        let watched =
+            self.state.health.by_job.iter().filter(|(_, it)| it.watched_since > Some(now));
+        for job in watched.map(|(job, _)| job.clone()).collect::<Vec<_>>() {
+            self.watch(&job, now);
         }
     }
 }

@@ -37,7 +37,7 @@ impl Engine {
         let Some(again) = may_retry.then(|| next_try(firing, retry, asked)).flatten() else {
             return self.end_firing(firing, run, now);
         };
-        self.record_run(run);
+        self.record_run(run, now);
         self.record(Change::Firing(Arc::new(Firing {
             recovering: false,
             crashes: 0,

@@ -6,9 +6,9 @@ use std::{
 };
 
 use tickcell_model::{
-    Calendars, Change, Code, CodeHash, Firing, FiringId, JobDataMap, Key, KeyedFiring, ModuleRef,
-    ModuleVersion, Name, PausedGroups, Phase, Progress, Retired, Rule, RunId, Schedule, Secret,
-    Timestamp, Trigger, calendar_chain,
+    Alert, Calendars, Change, Channel, Code, CodeHash, Firing, FiringId, JobDataMap, Key,
+    KeyedFiring, ModuleRef, ModuleVersion, Name, Pause, PausedGroups, Phase, Progress, Retired,
+    Rule, RunId, Schedule, Secret, Timestamp, Trigger, calendar_chain,
 };
 
 use crate::{
@@ -16,7 +16,9 @@ use crate::{
     agenda::{Agenda, Turn},
     entry::{JobEntry, TriggerEntry},
     few::Few,
+    health::Healths,
     key_map::KeyMap,
+    module::Users,
     recover::is_on_last_try,
 };
 
@@ -35,8 +37,13 @@ pub(crate) struct State {
     pub(crate) context: JobDataMap,
     pub(crate) paused_groups: PausedGroups,
     pub(crate) calendars: Calendars,
+    pub(crate) channels: BTreeMap<Name, Arc<Channel>>,
+    /// By their channel and their number.
+    pub(crate) alerts: BTreeMap<(Name, u64), Arc<Alert>>,
+    pub(crate) health: Healths,
     pub(crate) retired: BTreeMap<Key, Retired>,
     pub(crate) modules: BTreeMap<Name, Versions>,
+    pub(crate) module_users: Users,
     pub(crate) jobs: KeyMap<JobEntry>,
     pub(crate) triggers: KeyMap<TriggerEntry>,
     /// How many jobs and triggers each group has.
@@ -81,22 +88,33 @@ impl State {
                 drop(self.calendars.insert(def.spec.name.clone(), def.clone()))
             }
             Change::CalendarRemoved(name) => drop(self.calendars.remove(name)),
+            Change::Channel(name, channel) => set(&mut self.channels, name, channel),
+            Change::Alert(channel, number, alert) => {
+                set(&mut self.alerts, &(channel.clone(), *number), alert)
+            }
+            Change::Health(key, health) => self.health.set(key, health.as_ref()),
             Change::Retired(key, retired) => set(&mut self.retired, key, retired),
             Change::Job(job) if self.jobs.contains_key(&job.key) => {
+                self.module_users.remove(&self.jobs[&job.key].job);
+                self.module_users.add(job);
                 self.change_job(&job.key, |entry| entry.job = job.clone());
             }
             Change::Job(job) => {
                 self.jobs.insert(JobEntry::new(job.clone()));
+                self.module_users.add(job);
                 self.count_in_group(&job.key, [1, 0]);
             }
-            Change::JobState(key, state) => self.change_job(key, |entry| entry.set_state(*state)),
+            Change::JobState(key, state) => {
+                self.change_job(key, |entry| entry.set_state(state.clone()))
+            }
             Change::JobData(key, data) => {
                 if let Some(entry) = self.jobs.get_mut(key) {
                     entry.data = data.clone();
                 }
             }
             Change::JobRemoved(key) => {
-                if self.jobs.remove(key).is_some() {
+                if let Some(entry) = self.jobs.remove(key) {
+                    self.module_users.remove(&entry.job);
                     self.count_in_group(key, [-1, 0]);
                 }
             }
@@ -107,13 +125,14 @@ impl State {
                 self.insert_trigger(TriggerEntry { trigger: trigger.clone(), progress, paused });
             }
             Change::TriggerState { key, progress, paused } => {
-                self.set_trigger_state(key, progress, *paused);
+                self.set_trigger_state(key, progress, paused.clone());
             }
             Change::TriggerRemoved(key) => drop(self.remove_trigger(key)),
             Change::Firing(firing) => self.set_firing(firing.id, Some(firing)),
             Change::FiringEnded(id) => self.set_firing(*id, None),
             Change::Tally(_)
             | Change::Usage(..)
+            | Change::Activity(..)
             | Change::Audit(_)
             | Change::CodeChunk(..)
             | Change::Run(_)
@@ -212,7 +231,7 @@ impl State {
         Some(entry)
     }
 
-    fn set_trigger_state(&mut self, key: &Key, progress: &Progress, paused: Option<Timestamp>) {
+    fn set_trigger_state(&mut self, key: &Key, progress: &Progress, paused: Option<Arc<Pause>>) {
         let Some(entry) = self.triggers.get_mut(key) else { return };
         let old = entry.turn();
         (entry.progress, entry.paused) = (progress.clone(), paused);

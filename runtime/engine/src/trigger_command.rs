@@ -33,8 +33,8 @@ impl Engine {
                 "the trigger {key} comes from {owner}; choose another name"
             )));
         }
-        let (files, options) = Default::default();
-        self.apply(Submission { source, declarations, files, options }, now)?;
+        let (files, options, keeps_triggers) = Default::default();
+        self.apply(Submission { source, declarations, files, options, keeps_triggers }, now)?;
         Ok(key)
     }
 

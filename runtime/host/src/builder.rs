@@ -5,6 +5,7 @@ use tickcell_egress::Egress;
 use tickcell_model::{EventFilter, Name, Refusal, Size};
 use tickcell_sandbox::{ChildCompiler, Linkers, Sandbox, Setup, SetupError, wasmtime};
 use tickcell_store::{Store, StoreError};
+use tokio::sync::Notify;
 
 use crate::{
     Clock, Plugin, PluginError, Scheduler, SecretsKey,
@@ -13,6 +14,7 @@ use crate::{
     folding::Folding,
     janitor,
     mailbox::Mailbox,
+    metrics::Metrics,
     plugin_set::Filtered,
     priority::give_way_to_the_scheduler,
     read_or_make_key_file,
@@ -207,6 +209,7 @@ impl Builder {
             .or(data_dir.as_ref().map(|folder| folder.join("compiled")));
         // A Wasm plugin keeps its instance.
         let slots = max_running.get().saturating_add(self.plugins.len() as u32);
+        let egress = self.sandbox.egress.clone();
         let mut sandbox = Sandbox::new(Setup { slots, cache_folder, ..self.sandbox })?;
         for define in self.host_functions {
             sandbox.link_more(define)?;
@@ -229,6 +232,9 @@ impl Builder {
             tidying,
             listeners,
             vetoers,
+            alerted: Notify::new(),
+            egress,
+            metrics: Metrics::default(),
         });
 
         let guests = tokio::runtime::Builder::new_multi_thread()

@@ -27,12 +27,12 @@ impl Folding {
         Ok(Self(thread.spawn(move || keep_folded(&store))?.thread().clone()))
     }
 
-    /// Returns whether a tenant with this backlog writes faster than it can be folded.
-    pub(crate) fn is_behind(&self, backlog: usize) -> bool {
+    /// Folds at once if a tenant's backlog is large. Returns whether that is still enough.
+    pub(crate) fn keep_up_with(&self, backlog: usize) -> bool {
         if backlog > LARGE_BACKLOG.bytes() {
             self.0.unpark();
         }
-        backlog > MAX_BACKLOG.bytes()
+        backlog <= MAX_BACKLOG.bytes()
     }
 }
 

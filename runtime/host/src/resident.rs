@@ -10,7 +10,7 @@ use std::{
 
 use parking_lot::{Mutex, RwLock};
 use tickcell_engine::Account;
-use tickcell_model::{Name, Pace, RunId, TenantDef, TenantState};
+use tickcell_model::{Name, Pace, RunId, TenantDef, TenantState, api::Status};
 use tickcell_sandbox::{LiveRun, Sandbox, Share};
 use tokio::sync::Semaphore;
 
@@ -23,6 +23,8 @@ pub(crate) struct Resident {
     pub(crate) name: Name,
     /// As it is on disk.
     pub(crate) account: RwLock<Account>,
+    /// As its last commit left it.
+    pub(crate) status: Mutex<Status>,
     pub(crate) share: Arc<Share>,
     /// Every run from its start until its outcome and its log are stored.
     pub(crate) live: Mutex<HashMap<RunId, Arc<LiveRun>>>,
@@ -40,6 +42,7 @@ impl Resident {
             name: tenant.name.clone(),
             share: Arc::new(sandbox.new_share()),
             account: RwLock::new(Account { tenant: Arc::new(tenant), tokens: Arc::default() }),
+            status: Mutex::default(),
             live: Mutex::default(),
             command_places: Arc::new(Semaphore::new(MAX_QUEUED_COMMANDS)),
             upload_turn: Arc::new(Semaphore::new(1)),
@@ -51,6 +54,10 @@ impl Resident {
 
     pub(crate) fn tenant(&self) -> Arc<TenantDef> {
         self.account.read().tenant.clone()
+    }
+
+    pub(crate) fn status(&self) -> Status {
+        self.status.lock().clone()
     }
 
     pub(crate) fn is_deleted(&self) -> bool {

@@ -1,11 +1,12 @@
-use std::{collections::BTreeMap, num::NonZeroU32, path::PathBuf, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, io, num::NonZeroU32, path::PathBuf, sync::Arc, time::Duration};
 
 use parking_lot::RwLock;
+use tickcell_egress::Egress;
 use tickcell_model::{
     Event, EventFilter, EventKind, Name, Refusal, Timestamp,
     api::{SchedulerInfo, SchedulerState},
 };
-use tickcell_store::{Store, StoreError};
+use tickcell_store::{BackupError, Store, StoreError};
 use tokio::{
     sync::{Mutex, Notify, OnceCell, oneshot, watch},
     time::timeout,
@@ -18,6 +19,7 @@ use crate::{
     executor::Local,
     folding::Folding,
     mailbox::{Input, Mailbox, unknown_outcome},
+    metrics::Metrics,
     plugin_set::PluginSet,
     resident::Resident,
     veto::Vetoers,
@@ -61,6 +63,9 @@ pub(crate) struct Shared {
     pub(crate) tidying: Mutex<()>,
     pub(crate) listeners: Listeners,
     pub(crate) vetoers: Vetoers,
+    pub(crate) alerted: Notify,
+    pub(crate) egress: Arc<Egress>,
+    pub(crate) metrics: Metrics,
 }
 
 impl Shared {
@@ -114,6 +119,21 @@ impl Scheduler {
 
     pub fn now(&self) -> Timestamp {
         self.0.shared.clock.now()
+    }
+
+    /// The one HTTP client, for a plugin that reaches out.
+    pub fn egress(&self) -> &Egress {
+        &self.0.shared.egress
+    }
+
+    /// Writes all that is stored, as one commit left it, for a [`Backup`](crate::Backup) to restore.
+    /// Jobs go on meanwhile.
+    pub async fn back_up(
+        &self,
+        output: impl io::Write + Send + 'static,
+    ) -> Result<(), BackupError> {
+        let store = self.0.shared.store.clone();
+        blocking(move || store.back_up(output)).await
     }
 
     /// The events of every tenant, from now on.

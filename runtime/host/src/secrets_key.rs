@@ -11,6 +11,8 @@ use chacha20poly1305::{
 };
 use tickcell_model::{Name, Secret};
 
+use crate::Scheduler;
+
 /// What secrets are encrypted with. It is kept outside the store, and is read from 64 hex digits.
 #[derive(Clone)]
 pub struct SecretsKey(XChaCha20Poly1305);
@@ -20,23 +22,45 @@ impl SecretsKey {
         Ok(Self(XChaCha20Poly1305::new(&random::<32>()?.into())))
     }
 
-    pub(crate) fn seal(&self, tenant: &Name, name: &Name, value: &str) -> io::Result<Vec<u8>> {
-        let nonce = XNonce::from(random()?);
-        let sealed =
-            self.0.encrypt(&nonce, Payload { msg: value.as_bytes(), aad: &owner(tenant, name) });
-        Ok([&nonce[..], &sealed.map_err(|error| io::Error::other(error.to_string()))?].concat())
+    pub(crate) fn seal_secret(
+        &self,
+        tenant: &Name,
+        name: &Name,
+        value: &str,
+    ) -> io::Result<Vec<u8>> {
+        self.seal(&format!("{tenant}/{name}"), value)
     }
 
     pub(crate) fn open(&self, tenant: &Name, secret: &Secret) -> Option<String> {
-        let (nonce, msg) = secret.sealed.split_first_chunk()?;
-        let payload = Payload { msg, aad: &owner(tenant, &secret.info.name) };
+        self.unseal(&format!("{tenant}/{}", secret.info.name), &secret.sealed)
+    }
+
+    /// `place` is sealed in with the value, so that one which is copied elsewhere does not open.
+    pub(crate) fn seal(&self, place: &str, value: &str) -> io::Result<Vec<u8>> {
+        let nonce = XNonce::from(random()?);
+        let sealed =
+            self.0.encrypt(&nonce, Payload { msg: value.as_bytes(), aad: place.as_bytes() });
+        Ok([&nonce[..], &sealed.map_err(|error| io::Error::other(error.to_string()))?].concat())
+    }
+
+    pub(crate) fn unseal(&self, place: &str, sealed: &[u8]) -> Option<String> {
+        let (nonce, msg) = sealed.split_first_chunk()?;
+        let payload = Payload { msg, aad: place.as_bytes() };
         String::from_utf8(self.0.decrypt(&XNonce::from(*nonce), payload).ok()?).ok()
     }
 }
 
-/// Sealed in with the value, so that a row that is copied to another place does not open.
-fn owner(tenant: &Name, name: &Name) -> Vec<u8> {
-    format!("{tenant}/{name}").into()
+impl Scheduler {
+    /// Encrypts text that someone else is to keep, such as a cookie, with the key for secrets.
+    pub fn seal(&self, purpose: &Name, text: &str) -> io::Result<Vec<u8>> {
+        // A name has no slash, so this is no secret's place.
+        self.0.shared.secrets_key.seal(purpose.as_str(), text)
+    }
+
+    /// `None` unless this was sealed here, and for that purpose.
+    pub fn unseal(&self, purpose: &Name, sealed: &[u8]) -> Option<String> {
+        self.0.shared.secrets_key.unseal(purpose.as_str(), sealed)
+    }
 }
 
 impl FromStr for SecretsKey {

@@ -46,9 +46,18 @@ impl Scheduler {
 
     /// In the order of their names.
     pub fn tenants(&self) -> Vec<TenantDef> {
-        let residents = self.0.shared.residents.read();
-        let present = residents.values().filter(|resident| !resident.is_deleted());
-        present.map(|resident| TenantDef::clone(&resident.tenant())).collect()
+        self.all_tenants().iter().map(|tenant| TenantDef::clone(&tenant.definition())).collect()
+    }
+
+    /// A handle on each, that may do everything.
+    pub fn all_tenants(&self) -> Vec<Tenant> {
+        self.handles(|_| true)
+    }
+
+    pub(crate) fn handles(&self, which: impl Fn(&Resident) -> bool) -> Vec<Tenant> {
+        let (residents, caller) = (self.0.shared.residents.read(), Caller::Owner(OPERATOR.into()));
+        let wanted = residents.values().filter(|it| which(it) && !it.is_deleted());
+        wanted.map(|resident| self.handle(resident.clone(), caller.clone())).collect()
     }
 
     /// `settings` has those that differ from the defaults.

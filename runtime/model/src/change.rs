@@ -8,9 +8,9 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AuditEntry, CalendarDef, Code, CodeHash, Firing, FiringId, Job, JobDataMap, JobState, Key,
-    LogLine, ModuleVersion, Name, Progress, Run, RunCounts, RunId, Secret, Source, TenantDef,
-    Timestamp, TokenInfo, Trigger, Usage,
+    Activity, Alert, AuditEntry, CalendarDef, Channel, Code, CodeHash, Firing, FiringId, Health,
+    Job, JobDataMap, JobState, Key, LogLine, ModuleVersion, Name, Pause, Period, Progress, Run,
+    RunCounts, RunId, Secret, Source, TenantDef, Timestamp, TokenInfo, Trigger, Usage,
 };
 
 /// One change to a tenant's stored state. Replaying a tenant's changes in order rebuilds it.
@@ -25,6 +25,12 @@ pub enum Change {
     /// The running sum for an hour. The number goes up whenever the hour changes, so that a clock
     /// which steps back overwrites nothing.
     Usage(u64, Usage),
+    /// The running sum for the present period.
+    Activity(Period, Activity),
+    Channel(Name, Option<Arc<Channel>>),
+    /// By its channel and its number. `None` takes it out of the queue.
+    Alert(Name, u64, Option<Arc<Alert>>),
+    Health(Key, Option<Arc<Health>>),
     /// By its idempotency key. `None` forgets it.
     KeyedFiring(Arc<str>, Option<KeyedFiring>),
     Code(Code),
@@ -47,7 +53,7 @@ pub enum Change {
     TriggerState {
         key: Key,
         progress: Progress,
-        paused: Option<Timestamp>,
+        paused: Option<Arc<Pause>>,
     },
     TriggerRemoved(Key),
     Firing(Arc<Firing>),
@@ -63,6 +69,7 @@ pub struct Tally {
     pub last_run: RunId,
     pub last_firing: FiringId,
     pub last_audit: u64,
+    pub last_alert: u64,
     pub runs: RunCounts,
     /// The most that a run has started after it got its id, or that the clock has stepped back. A
     /// later id never has a time that is earlier by more than twice this.

@@ -93,13 +93,13 @@ impl Event {
 impl fmt::Display for Event {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let run = self.run.as_deref();
-        let error = run.and_then(|run| run.error.as_ref()?.lines().next());
+        let error = run.map(Run::gist).filter(|gist| !gist.is_empty());
         let parts = [
             self.job.as_ref().map(|job| format!("job {job}")),
             self.trigger.as_ref().map(|trigger| format!("trigger {trigger}")),
             self.group.as_ref().map(|group| format!("group {group}")),
             run.map(|run| format!("run {} {}", run.id, run.state)),
-            error.or(self.message.as_deref()).map(|text| shorten(text, 200).into()),
+            error.as_deref().or(self.message.as_deref()).map(|text| shorten(text, 200).into()),
         ];
         let parts: Vec<String> = parts.into_iter().flatten().collect();
         write!(f, "{}{}{}", self.kind, if parts.is_empty() { "" } else { ": " }, parts.join(", "))

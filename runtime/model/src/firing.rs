@@ -4,7 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    FiringId, JobDataMap, Key, ModuleVersion, Outcome, RunId, Timestamp, TriggerSpec, Value,
+    DataChanges, FiringId, JobDataMap, Key, ModuleVersion, Outcome, RunId, Timestamp, TriggerSpec,
+    Value,
 };
 
 /// One scheduled time of a trigger, or one manual firing, for as long as it is unfinished.
@@ -32,6 +33,8 @@ pub struct Firing {
     pub recovering: bool,
     /// How many runs in a row a crash has cut off since the last checkpoint.
     pub crashes: u8,
+    /// What its live run has stored at checkpoints.
+    pub checkpointed: Option<DataChanges>,
     pub phase: Phase,
     /// When it entered that phase.
     pub since: Timestamp,
@@ -55,6 +58,8 @@ pub enum Phase {
 pub struct Parent {
     pub job: Key,
     pub firing_id: FiringId,
+    /// Its last run.
+    pub run_id: RunId,
     pub outcome: Outcome,
     pub result: Value,
     pub error: Option<String>,
@@ -78,6 +83,7 @@ impl Firing {
             attempt: 1,
             recovering: false,
             crashes: 0,
+            checkpointed: None,
             phase: Phase::Queued,
             since: now,
         }

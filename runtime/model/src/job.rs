@@ -5,6 +5,8 @@
 
 use std::{ops::Deref, sync::Arc};
 
+use smol_str::SmolStr;
+
 use crate::{
     Cron, JobDataMap, JobSpec, Key, Name, RunCounts, Schedule, Source, Timestamp, TriggerSpec,
     WrittenTime,
@@ -73,11 +75,17 @@ impl Deref for Job {
 }
 
 /// What commands and runs change about a job, apart from its data.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct JobState {
-    /// Since when.
-    pub paused: Option<Timestamp>,
+    pub paused: Option<Arc<Pause>>,
     pub runs: RunCounts,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Pause {
+    pub since: Timestamp,
+    /// As the audit trail names them.
+    pub by: SmolStr,
 }
 
 /// A trigger's definition.

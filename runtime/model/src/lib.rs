@@ -6,10 +6,13 @@
 //! it. A [`Change`] is what the engine asks the store to keep.
 
 mod access;
+mod activity;
+mod alert;
 pub mod api;
 mod calendar;
 mod change;
 mod data;
+mod data_change;
 mod document;
 mod event;
 mod firing;
@@ -35,18 +38,25 @@ mod text;
 mod trigger_schedule;
 mod usage;
 mod validate;
+mod why;
 
 pub use access::{AuditEntry, Role, TokenInfo};
+pub use activity::{Activity, Period};
+pub use alert::{
+    Alert, AlertSpec, Channel, ChannelSpec, Delivery, EmailAddress, Failing, Format, Health, News,
+    Webhook,
+};
 pub use calendar::{CalendarDef, CalendarSpec};
 pub use change::{Change, KeyedFiring, PausedGroups, Retired, Tally};
 pub use data::{DataError, DataWrite, JobDataMap, MAX_DATA_SIZE, check_result, weight_of};
+pub use data_change::{DataChange, DataChanges};
 pub use document::{Document, FileError, Place, Places};
 pub use event::{Event, EventFilter, EventKind};
 pub use firing::{Firing, Parent, Phase};
 pub use http_rule::{HttpOrigin, HttpRule};
 pub use id::{FiringId, RunId};
 pub use ipnet::IpNet;
-pub use job::{Job, JobState, OwnTime, Template, Templates, Trigger};
+pub use job::{Job, JobState, OwnTime, Pause, Template, Templates, Trigger};
 pub use limits::{Fuel, Limits, Size};
 pub use log::{Level, LogLine};
 pub use manifest::{Grant, JobSpec, Manifest, On, Overlap, Retry, Stdout, TriggerSpec};
@@ -67,9 +77,10 @@ pub use serde_json::Value;
 pub use tenant::{Mount, Quotas, TenantDef, TenantSettings, TenantState};
 pub use text::{printable, shorten};
 pub use tickcell_schedule::{
-    Calendar, CalendarInterval, Cron, Daily, Date, DstGap, Exclusions, Hours, Misfire, MonthDay,
-    Origin, Progress, Rule, Schedule, Skipped, Stretch, TimeOfDay, TimeSpan, Timestamp, Weekday,
-    WrittenTime, Zone,
+    Calendar, CalendarInterval, Coverage, Cron, Daily, Date, DstGap, Exclusions, Hours, Misfire,
+    MonthDay, Origin, Progress, Rule, Schedule, Skipped, Stretch, TimeOfDay, TimeSpan, Timestamp,
+    Weekday, WrittenTime, Zone, counted, list,
 };
 pub use usage::Usage;
 pub use validate::{Declarations, DeclaredJob, DeclaredTrigger};
+pub use why::{Reason, Why};

@@ -9,8 +9,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    CalendarInterval, CalendarSpec, Cron, Daily, DstGap, HttpRule, JobDataMap, Key, Limits,
-    Misfire, ModuleRef, Name, TimeSpan, WrittenTime, Zone,
+    AlertSpec, CalendarInterval, CalendarSpec, ChannelSpec, Cron, Daily, DstGap, HttpRule,
+    JobDataMap, Key, Limits, Misfire, ModuleRef, Name, TimeSpan, WrittenTime, Zone,
 };
 
 const DEFAULT_MISFIRE_THRESHOLD: TimeSpan = TimeSpan::from_secs(60);
@@ -25,6 +25,8 @@ pub struct Manifest {
     pub triggers: Vec<TriggerSpec>,
     #[serde(rename = "calendar", skip_serializing_if = "is_default")]
     pub calendars: Vec<CalendarSpec>,
+    #[serde(rename = "channel", skip_serializing_if = "is_default")]
+    pub channels: Vec<ChannelSpec>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -70,6 +72,8 @@ pub struct JobSpec {
     /// Folders that the operator has granted to the tenant. The guest finds each at `/NAME`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub mounts: BTreeSet<Name>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub alert: Option<Box<AlertSpec>>,
     #[serde(default, rename = "trigger", skip_serializing_if = "is_default")]
     pub triggers: Vec<TriggerSpec>,
 }
@@ -85,7 +89,8 @@ impl Manifest {
         }
         let tables = each("job", &self.jobs)
             .chain(each("trigger", &self.triggers))
-            .chain(each("calendar", &self.calendars));
+            .chain(each("calendar", &self.calendars))
+            .chain(each("channel", &self.channels));
         Ok(tables.collect::<Result<Vec<_>, _>>()?.join("\n"))
     }
 }
@@ -113,6 +118,7 @@ impl JobSpec {
             secrets: BTreeSet::new(),
             allow_http: Vec::new(),
             mounts: BTreeSet::new(),
+            alert: None,
             triggers: Vec::new(),
         }
     }
@@ -252,7 +258,7 @@ impl TriggerSpec {
         self.misfire_threshold.unwrap_or(DEFAULT_MISFIRE_THRESHOLD)
     }
 
-    pub(crate) fn reads_a_wall_clock(&self) -> bool {
+    pub fn reads_a_wall_clock(&self) -> bool {
         let mut times = [self.at, self.start, self.end].into_iter().flatten();
         self.cron.is_some()
             || self.calendar_interval.is_some()

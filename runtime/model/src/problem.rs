@@ -25,6 +25,10 @@ impl FieldPath {
         Self(self.0.iter().cloned().chain([key_or_index.to_string()]).collect())
     }
 
+    pub fn keys(&self) -> &[String] {
+        &self.0
+    }
+
     pub fn problem(self, message: impl ToString) -> Problem {
         Problem { path: self, message: shorten(&message.to_string(), MAX_MESSAGE_BYTES).into() }
     }
@@ -141,6 +145,10 @@ impl Problems {
             keys.drain(..keys.len().min(2));
         }
         self
+    }
+
+    pub fn within(self, parent: &FieldPath) -> Self {
+        Self(self.0.into_iter().map(|problem| problem.within(parent)).collect())
     }
 
     /// `value`, if nothing is wrong.

@@ -6,8 +6,8 @@ use serde_json::Value;
 use tickcell_schedule::serde_as_text;
 
 use crate::{
-    DataWrite, Firing, FiringId, Fuel, Job, JobDataMap, Key, Limits, LogLine, ModuleRef, Parent,
-    RunId, Secret, Size, Skipped, TenantDef, Timestamp,
+    DataChanges, DataWrite, Firing, FiringId, Fuel, Job, JobDataMap, Key, Limits, LogLine,
+    ModuleRef, Parent, Reason, RunId, Secret, Size, Skipped, TenantDef, Timestamp,
 };
 
 /// How a run ended. Counts are stored in this order, so a new outcome goes last.
@@ -48,6 +48,22 @@ impl Outcome {
             self,
             Self::Failed | Self::Trapped | Self::OutOfFuel | Self::OutOfMemory | Self::TimedOut
         )
+    }
+
+    /// What a run with this outcome did, as in `ran out of fuel`.
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::Succeeded => "succeeded",
+            Self::Failed => "failed",
+            Self::Trapped => "trapped",
+            Self::OutOfFuel => "ran out of fuel",
+            Self::OutOfMemory => "ran out of memory",
+            Self::TimedOut => "timed out",
+            Self::Interrupted => "was interrupted",
+            Self::Skipped => "was skipped",
+            Self::Vetoed => "was vetoed",
+            Self::Lost => "was lost",
+        }
     }
 
     /// Whether a firing that ends with this has failed.
@@ -159,13 +175,20 @@ pub struct Run {
     pub fuel: Fuel,
     #[serde(serialize_with = "in_bytes")]
     pub peak_memory: Size,
+    /// `None` unless it was handed to a guest.
+    pub limits: Option<Limits>,
+    /// What it has stored in job data, if anything.
+    pub changes: Option<DataChanges>,
     pub attempt: u32,
+    /// How often its firing had asked to refire at once.
+    pub refires: u32,
     pub recovering: bool,
     /// A manual firing's data.
     pub overlay: JobDataMap,
     pub parent: Option<Arc<Parent>>,
     pub progress: Option<RunProgress>,
     pub skipped: Option<Skipped>,
+    pub skipped_for: Option<Reason>,
     #[serde(serialize_with = "to_the_microsecond")]
     pub scheduled_at: Timestamp,
     /// When the guest started. For a run that a crash cut off, when it was handed out.
@@ -190,7 +213,10 @@ impl Run {
             result: Value::Null,
             fuel: Fuel(0),
             peak_memory: Size(0),
+            limits: None,
+            changes: firing.run().and(firing.checkpointed.clone()),
             attempt: firing.attempt,
+            refires: firing.refires,
             recovering: firing.recovering,
             overlay: firing
                 .trigger
@@ -199,6 +225,7 @@ impl Run {
             parent: firing.parent.clone(),
             progress: None,
             skipped: None,
+            skipped_for: None,
             scheduled_at: firing.scheduled_at,
             started_at: None,
             finished_at: None,
@@ -208,6 +235,23 @@ impl Run {
     /// `None` unless its guest has started and ended.
     pub fn took(&self) -> Option<Duration> {
         Some(self.finished_at?.since(self.started_at?))
+    }
+
+    /// The first line of its error, with the next if it leads up to that, as a panic's does.
+    pub fn headline(&self) -> &str {
+        let error = self.error.as_deref().unwrap_or_default();
+        let count = if error.lines().next().is_some_and(|it| it.ends_with(':')) { 2 } else { 1 };
+        error[..error.split_inclusive('\n').take(count).map(str::len).sum()].trim_end()
+    }
+
+    /// Its headline on one line.
+    pub fn gist(&self) -> String {
+        Vec::from_iter(self.headline().lines().map(str::trim)).join(" ")
+    }
+
+    /// Whether its firing has, or may yet get, another run.
+    pub fn may_have_siblings(&self) -> bool {
+        !self.succeeded() || self.attempt > 1 || self.refires > 0 || self.recovering
     }
 
     pub fn succeeded(&self) -> bool {
@@ -240,6 +284,8 @@ pub struct RunRequest {
     pub id: RunId,
     pub job: Job,
     pub firing: Arc<Firing>,
+    /// When it was to start: its scheduled time with any jitter, or the end of a retry's wait.
+    pub due: Timestamp,
     /// The job's data as the run begins.
     pub data: JobDataMap,
     /// The tenant's context map.
@@ -277,7 +323,10 @@ pub struct RunReport {
     pub writes: Vec<DataWrite>,
     pub fuel: Fuel,
     pub peak_memory: Size,
+    pub limits: Option<Limits>,
     pub progress: Option<RunProgress>,
+    /// From when it was due to its guest's start.
+    pub lateness: Option<Duration>,
     pub started_at: Option<Timestamp>,
     pub finished_at: Timestamp,
     /// By the monotonic clock.
@@ -298,7 +347,9 @@ impl RunReport {
             writes: Vec::new(),
             fuel: Fuel(0),
             peak_memory: Size(0),
+            limits: None,
             progress: None,
+            lateness: None,
             started_at: None,
             finished_at,
             elapsed: Duration::ZERO,

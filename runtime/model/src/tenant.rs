@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::{
-    FieldPath, Fuel, HttpRule, Limits, Name, Problem, Size, TimeSpan, Timestamp, Zone, deserialize,
+    EmailAddress, FieldPath, Fuel, HttpRule, Limits, Name, Problem, Size, TimeSpan, Timestamp,
+    Zone, deserialize,
 };
 
 const MAX_TENANT_NAME_BYTES: usize = 63;
@@ -45,6 +46,8 @@ pub struct TenantSettings {
     pub allow_http: Vec<HttpRule>,
     /// Addresses that are not public, and that its jobs may reach all the same.
     pub allow_networks: Vec<IpNet>,
+    /// Whom its channels may e-mail: addresses, `@` and a domain, or `*`.
+    pub allow_email: Vec<String>,
     /// The folders that its jobs' `mounts` may name.
     pub mounts: BTreeMap<Name, Mount>,
 }
@@ -185,6 +188,7 @@ impl TenantSettings {
             },
             allow_http: Vec::new(),
             allow_networks: Vec::new(),
+            allow_email: Vec::new(),
             mounts: BTreeMap::new(),
         };
         if *tenant != Name::DEFAULT_TENANT {
@@ -199,11 +203,31 @@ impl TenantSettings {
             quotas: Quotas::OF_THE_OPERATOR,
             ceilings,
             allow_http: vec![HttpRule::Any],
+            allow_email: vec!["*".into()],
             ..stranger
         }
     }
 
+    pub fn check_recipient(&self, address: &EmailAddress) -> Result<(), String> {
+        if self.allow_email.iter().any(|rule| address.matches(rule)) {
+            return Ok(());
+        }
+        Err(format!(
+            "the tenant may not e-mail {address}; have the operator add it to the tenant's allow_email"
+        ))
+    }
+
     fn check(&self) -> Result<(), Problem> {
+        let is_rule = |rule: &&String| {
+            let filled =
+                if rule.starts_with('@') { format!("any{rule}") } else { rule.to_string() };
+            *rule == "*" || filled.parse::<EmailAddress>().is_ok_and(|it| it.matches(rule))
+        };
+        if let Some(rule) = self.allow_email.iter().find(|rule| !is_rule(rule)) {
+            return Err(FieldPath::of("allow_email").problem(format!(
+                "{rule:?} is not a rule; write \"ops@example.com\", \"@example.com\" or \"*\""
+            )));
+        }
         let quota = |name| FieldPath::of("quotas").join(name);
         let rates = [
             ("firings_per_second", self.quotas.firings_per_second),

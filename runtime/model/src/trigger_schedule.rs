@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use crate::{
-    Cron, FieldPath, Misfire, On, Problem, Rule, Schedule, TimeSpan, Timestamp, TriggerSpec,
-    WrittenTime, validate::MAX_TEXT_SIZE,
+    Cron, Daily, FieldPath, Misfire, On, Problem, Rule, Schedule, TimeSpan, Timestamp, TriggerSpec,
+    Weekday, WrittenTime, counted, list, validate::MAX_TEXT_SIZE,
 };
 
 /// Commits take about this long.
@@ -90,13 +90,9 @@ impl TriggerSpec {
         Ok((kind, Schedule { start, start_after, end, times: self.times, ..rule.into() }))
     }
 
-    /// The schedule in a few words, such as `cron 0 30 2 * * ? in Europe/Berlin`.
+    /// The schedule as it is written, such as `cron 0 30 2 * * ? in Europe/Berlin`. The keys of
+    /// unnamed triggers come from it, so it must not change.
     pub fn schedule_text(&self) -> String {
-        let ending = match self.on.unwrap_or_default() {
-            On::Success => "succeeds",
-            On::Failure => "fails",
-            On::Any => "ends",
-        };
         let parts = [
             self.cron.as_ref().map(|cron| format!("cron {cron}")),
             self.every.map(|every| format!("every {every}")),
@@ -104,7 +100,7 @@ impl TriggerSpec {
             self.calendar_interval.map(|interval| format!("every {interval}")),
             self.daily.as_ref().map(|daily| format!("daily {daily}")),
             self.fixed_delay.map(|delay| format!("{delay} after each firing")),
-            self.after.as_ref().map(|job| format!("after {job} {ending}")),
+            self.after_text(),
             self.zone.as_ref().map(|zone| format!("in {zone}")),
             self.start.map(|start| format!("from {start}")),
             self.start_after.map(|delay| format!("starting after {delay}")),
@@ -113,5 +109,41 @@ impl TriggerSpec {
             self.calendar.as_ref().map(|calendar| format!("with calendar {calendar}")),
         ];
         parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
+    }
+
+    /// The schedule in plain English, such as `at 02:30, every day (Europe/Berlin)`.
+    pub fn in_words(&self) -> String {
+        let daily = |Daily { every, from, to, days }: &Daily| {
+            let days = days.as_ref().map(|days| list(days.iter().map(Weekday::in_words)));
+            let days = days.map_or("each day".into(), |days| format!("on {days}"));
+            format!("every {every} from {from} to {to}, {days}")
+        };
+        let parts = [
+            self.cron.as_ref().map(Cron::in_words),
+            self.every.map(|every| format!("every {every}")),
+            self.at.map(|at| format!("once, at {at}")),
+            self.calendar_interval.map(|interval| format!("every {interval}")),
+            self.daily.as_ref().map(daily),
+            self.fixed_delay.map(|delay| format!("{delay} after each firing ends")),
+            self.after_text(),
+            self.start.map(|start| format!("from {start}")),
+            self.start_after.map(|delay| format!("starting after {delay}")),
+            self.end.map(|end| format!("until {end}")),
+        ];
+        let zone = self.reads_a_wall_clock().then(|| format!(" ({})", self.zone()));
+        let times = self.times.map(|times| format!(", {}", counted(times, "time")));
+        let calendar =
+            self.calendar.as_ref().map(|name| format!(", unless the calendar {name} excludes it"));
+        let when = Vec::from_iter(parts.into_iter().flatten()).join(", ");
+        [Some(when), zone, times, calendar].into_iter().flatten().collect()
+    }
+
+    fn after_text(&self) -> Option<String> {
+        let ending = match self.on.unwrap_or_default() {
+            On::Success => "succeeds",
+            On::Failure => "fails",
+            On::Any => "ends",
+        };
+        self.after.as_ref().map(|job| format!("after {job} {ending}"))
     }
 }

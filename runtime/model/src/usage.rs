@@ -3,7 +3,7 @@ use std::{ops::AddAssign, time::Duration};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Fuel, RunReport, Timestamp};
+use crate::{Fuel, Period, RunReport, Timestamp};
 
 /// What the runs that ended in one hour have used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -27,9 +27,8 @@ impl Usage {
 
     /// Of the hour that `time` is in.
     pub fn nothing(time: Timestamp) -> Self {
-        let hour = Timestamp::from_seconds(time.seconds() - time.seconds().rem_euclid(3600));
         Self {
-            hour,
+            hour: Period::Hour.start(time),
             runs: 0,
             fuel: Fuel(0),
             time_us: 0,

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use crate::{
-    CalendarSpec, CodeHash, FieldPath, JobSpec, Key, Manifest, Name, Overlap, Problem, Problems,
-    Schedule, Secret, Size, TriggerSpec, Zone, data::json_size,
+    CalendarSpec, ChannelSpec, CodeHash, FieldPath, JobSpec, Key, Manifest, Name, Overlap, Problem,
+    Problems, Schedule, Secret, Size, TriggerSpec, Zone, data::json_size,
 };
 
 /// For a job's description, arguments and environment together, and for any other description.
@@ -17,6 +17,7 @@ pub struct Declarations {
     /// Those outside any job's table.
     pub triggers: Vec<DeclaredTrigger>,
     pub calendars: Vec<CalendarSpec>,
+    pub channels: Vec<ChannelSpec>,
 }
 
 #[derive(Clone, Debug)]
@@ -58,7 +59,7 @@ impl Declarations {
 impl Manifest {
     pub fn object_count(&self) -> usize {
         let in_jobs: usize = self.jobs.iter().map(|job| 1 + job.triggers.len()).sum();
-        in_jobs + self.triggers.len() + self.calendars.len()
+        in_jobs + self.triggers.len() + self.calendars.len() + self.channels.len()
     }
 
     /// Writes out `zone` wherever a wall-clock time has none.
@@ -84,15 +85,10 @@ impl Manifest {
         let triggers =
             triggers.filter_map(|(index, spec)| validator.lone_trigger(spec, index)).collect();
 
-        let mut names = HashSet::new();
-        for (index, calendar) in self.calendars.iter().enumerate() {
-            let path = FieldPath::of("calendar").join(index);
-            if !names.insert(&calendar.name) {
-                validator.problems.add(path.join("name"), "it is declared twice; rename one");
-            }
-            validator.note(calendar.check(), || path);
-        }
-        validator.problems.or(Declarations { jobs, triggers, calendars: self.calendars })
+        let (calendars, channels) = (self.calendars, self.channels);
+        validator.named("calendar", calendars.iter().map(|spec| (&spec.name, spec.check())));
+        validator.named("channel", channels.iter().map(|spec| (&spec.name, spec.check())));
+        validator.problems.or(Declarations { jobs, triggers, calendars, channels })
     }
 }
 
@@ -130,6 +126,7 @@ impl Validator {
             refuse("retry", "attempts counts the first run too; write 1 or more");
         }
         self.note(spec.limits.check(), || path.join("limits"));
+        self.note(spec.alert.iter().try_for_each(|alert| alert.check()), || path.join("alert"));
         self.guest_text(&spec, &path);
 
         let specs = std::mem::take(&mut spec.triggers);
@@ -143,6 +140,22 @@ impl Validator {
             self.trigger(trigger, &key, is_only_unnamed, place)
         });
         DeclaredJob { triggers: triggers.collect(), key, spec }
+    }
+
+    /// Takes each table's name, and what its own check has found.
+    fn named<'a>(
+        &mut self,
+        kind: &str,
+        tables: impl Iterator<Item = (&'a Name, Result<(), Problem>)>,
+    ) {
+        let mut names = HashSet::new();
+        for (index, (name, checked)) in tables.enumerate() {
+            let path = FieldPath::of(kind).join(index);
+            if !names.insert(name) {
+                self.problems.add(path.join("name"), "it is declared twice; rename one");
+            }
+            self.note(checked, || path);
+        }
     }
 
     fn lone_trigger(&mut self, mut spec: TriggerSpec, index: usize) -> Option<DeclaredTrigger> {

@@ -1,13 +1,13 @@
 use std::{
     sync::{
         Arc,
-        atomic::{AtomicBool, Ordering},
+        atomic::{AtomicBool, AtomicU64, Ordering},
     },
     time::Duration,
 };
 
 use parking_lot::Mutex;
-use tickcell_model::{Level, LogLine, RunProgress, RunReport, Stop, Timestamp};
+use tickcell_model::{Fuel, Level, LogLine, RunProgress, RunReport, Size, Stop, Timestamp};
 use tokio::sync::Notify;
 
 use crate::{
@@ -25,6 +25,8 @@ pub struct LiveRun {
     pub(crate) log: Mutex<Log>,
     progress: Mutex<Option<RunProgress>>,
     pub(crate) started_at: Mutex<Option<Timestamp>>,
+    pub(crate) fuel_used: AtomicU64,
+    pub(crate) memory_used: AtomicU64,
     stop: Mutex<Option<Stop>>,
     stop_changed: Notify,
     polls_for_stop: AtomicBool,
@@ -37,6 +39,8 @@ impl LiveRun {
             log: Mutex::default(),
             progress: Mutex::default(),
             started_at: Mutex::default(),
+            fuel_used: AtomicU64::new(0),
+            memory_used: AtomicU64::new(0),
             stop: Mutex::default(),
             stop_changed: Notify::new(),
             polls_for_stop: AtomicBool::new(false),
@@ -50,6 +54,14 @@ impl LiveRun {
     /// When the guest started, if it has.
     pub fn started_at(&self) -> Option<Timestamp> {
         *self.started_at.lock()
+    }
+
+    /// Its memory, and its fuel as of the end of its last slice.
+    pub fn used(&self) -> (Fuel, Size) {
+        (
+            Fuel(self.fuel_used.load(Ordering::Relaxed)),
+            Size(self.memory_used.load(Ordering::Relaxed)),
+        )
     }
 
     pub fn progress(&self) -> Option<RunProgress> {

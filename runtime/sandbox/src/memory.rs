@@ -1,4 +1,4 @@
-use std::sync::Arc;
+use std::sync::{Arc, atomic::Ordering};
 
 use tickcell_model::Size;
 use wasmtime::{ResourceLimiter, Result};
@@ -58,6 +58,11 @@ impl MemoryMeter {
         self.used.into()
     }
 
+    /// `None` for a plugin.
+    pub(crate) fn live(&self) -> Option<&LiveRun> {
+        self.totals.as_ref().map(|totals| &*totals.live)
+    }
+
     pub(crate) fn refused(&self) -> Option<Refuser> {
         self.refused
     }
@@ -74,13 +79,14 @@ impl MemoryMeter {
         };
         self.refused = granted.err().or(self.refused);
         self.used += granted.map_or(0, |()| bytes);
+        self.live().inspect(|live| live.memory_used.store(self.used as u64, Ordering::Relaxed));
         granted.is_ok()
     }
 }
 
 impl Drop for MemoryMeter {
     fn drop(&mut self) {
-        if let Some(share) = self.totals.as_ref().map(|totals| totals.live.host.share()) {
+        if let Some(share) = self.live().map(|live| live.host.share()) {
             share.memory.give_back(self.used);
             share.node_memory.0.give_back(self.used);
         }

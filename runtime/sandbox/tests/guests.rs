@@ -76,6 +76,7 @@ fn request(lines: &str) -> RunRequest {
         tenant: Arc::new(TenantDef::new(Name::DEFAULT_TENANT, Timestamp::MIN)),
         secrets: Vec::new(),
         job: Job::new(&"test".into(), spec, &mut Default::default()),
+        due: firing.scheduled_at,
         firing: Arc::new(firing),
     }
 }

@@ -3,11 +3,12 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use chrono::Datelike;
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Cron, Date, MonthDay, TimeOfDay, Timestamp, Weekday, Zone,
+    Cron, Date, MonthDay, Stretch, TimeOfDay, Timestamp, Weekday, Zone,
     civil::{SECONDS_PER_DAY, date_of, split},
     zone::WallTimes,
 };
@@ -60,7 +61,30 @@ impl<T: Ord> Verdict<T> {
     }
 }
 
+/// How much of a stretch of time a calendar excludes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Coverage {
+    Nothing,
+    Part,
+    All,
+}
+
 impl Calendar {
+    /// The index of the first layer with which `time` is excluded.
+    pub fn excluded_by(&self, time: Timestamp) -> Option<usize> {
+        (0..self.0.len()).find(|&layer| Self(self.0[..=layer].into()).at(time).excluded)
+    }
+
+    pub fn coverage(&self, Stretch { first, last }: Stretch) -> Coverage {
+        let next = |verdict: &Verdict<_>| (verdict.until <= last).then(|| self.at(verdict.until));
+        let verdicts = std::iter::successors(Some(self.at(first)), next);
+        match verdicts.map(|verdict| verdict.excluded).all_equal_value() {
+            Ok(true) => Coverage::All,
+            Ok(false) => Coverage::Nothing,
+            Err(_) => Coverage::Part,
+        }
+    }
+
     pub(crate) fn at(&self, time: Timestamp) -> Verdict<Timestamp> {
         let mut verdict = Verdict { excluded: false, until: Timestamp::MAX };
         // Whether the day is an exception so far, and until when that is sure to stay so.

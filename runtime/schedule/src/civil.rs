@@ -49,6 +49,11 @@ impl MonthDay {
     pub(crate) fn of(date: NaiveDate) -> Self {
         Self(date.month(), date.day())
     }
+
+    /// Such as `25 December`.
+    pub fn in_words(&self) -> String {
+        format!("{} {}", self.1, crate::words::month_name(self.0))
+    }
 }
 
 impl FromStr for MonthDay {
@@ -78,6 +83,10 @@ impl Weekday {
     /// That of a day since 1970, which began on a Thursday.
     pub(crate) fn of(day: i64) -> Self {
         Self((day + 3).rem_euclid(7) as u8)
+    }
+
+    pub fn in_words(&self) -> String {
+        crate::words::DAYS[usize::from(self.0 + 1) % 7].into()
     }
 }
 

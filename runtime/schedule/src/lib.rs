@@ -15,10 +15,11 @@ mod schedule;
 mod text;
 mod time_span;
 mod timestamp;
+mod words;
 mod written_time;
 mod zone;
 
-pub use calendar::{Calendar, Exclusions, Hours};
+pub use calendar::{Calendar, Coverage, Exclusions, Hours};
 pub use calendar_interval::CalendarInterval;
 pub use civil::{Date, MonthDay, TimeOfDay, Weekday};
 pub use cron::{Cron, CronError};
@@ -27,6 +28,7 @@ pub use progress::{Misfire, Progress, Skipped, Stretch};
 pub use schedule::{Origin, Rule, Schedule};
 pub use time_span::{TimeSpan, TimeSpanError};
 pub use timestamp::{Timestamp, TimestampError};
+pub use words::{counted, list};
 pub use written_time::{WrittenTime, WrittenTimeError};
 pub use zone::{DstGap, UnknownZone, Zone};
 

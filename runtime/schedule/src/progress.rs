@@ -159,6 +159,12 @@ impl Progress {
             .take_while(move |&time| time <= last)
     }
 
+    /// The last time before `time` in the trigger's rhythm, since it was created.
+    pub fn time_before(&self, schedule: &Schedule, time: Timestamp) -> Option<Timestamp> {
+        let life = Stretch { first: self.created, last: time.just_before() };
+        Some(schedule.last(self.origin, self.times_within(schedule, life).next()?, life.last))
+    }
+
     /// Deals with a next time that is too late, and returns the times that `policy` gives up.
     pub fn misfire(
         &mut self,

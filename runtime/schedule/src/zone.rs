@@ -75,9 +75,13 @@ impl Zone {
 
     /// `time` as this zone's wall clock shows it, with the offset.
     pub fn display(&self, time: Timestamp) -> impl fmt::Display {
+        self.local(time).format("%a %F %T%.f %:z")
+    }
+
+    pub fn local(&self, time: Timestamp) -> DateTime<chrono::FixedOffset> {
         let offset = self.0.to_offset(to_jiff(time.seconds())).seconds();
         let offset = chrono::FixedOffset::east_opt(offset).expect("an offset is under a day");
-        DateTime::<Utc>::from(time).with_timezone(&offset).format("%a %F %T%.f %:z")
+        DateTime::<Utc>::from(time).with_timezone(&offset)
     }
 
     pub(crate) fn wall_at(&self, time: Timestamp) -> NaiveDateTime {

@@ -13,7 +13,10 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 use tickcell_host::{Tenant, Upload};
 use tickcell_model::{FieldPath, MAX_MODULE_SIZE, Name, Refusal, Size};
-use tokio::time::{Instant, timeout_at};
+use tokio::{
+    sync::OwnedSemaphorePermit,
+    time::{Instant, timeout_at},
+};
 
 use crate::{
     App,
@@ -80,6 +83,30 @@ impl Reader {
     }
 }
 
+/// A whole body.
+pub(crate) async fn read(request: Request, limit: Size, app: &App) -> Result<Vec<u8>, HttpError> {
+    read_in_turn(request, limit, false, app).await.map(|(bytes, _)| bytes)
+}
+
+/// A tenant's tokens have only so many bodies in memory at once.
+async fn read_in_turn(
+    request: Request,
+    limit: Size,
+    is_large: bool,
+    app: &App,
+) -> Result<(Vec<u8>, Option<OwnedSemaphorePermit>), HttpError> {
+    let throttle = request.extensions().get().and_then(|tenant| app.throttles.of_caller(tenant));
+    let (mut reader, mut bytes) = (Reader::new(request, limit, app)?, Vec::new());
+    let turn = match throttle {
+        Some(throttle) => throttle.turn_for_a_body(is_large).await,
+        None => None,
+    };
+    while let Some(part) = reader.next().await? {
+        bytes.extend_from_slice(&part);
+    }
+    Ok((bytes, turn))
+}
+
 fn too_large(limit: Size) -> HttpError {
     HttpError::new(StatusCode::PAYLOAD_TOO_LARGE, format!("the body is limited to {limit}"))
 }
@@ -98,14 +125,7 @@ impl<T: DeserializeOwned + Send + 'static, const IS_LARGE: bool> FromRequest<App
             _ if IS_LARGE => MAX_LARGE_JSON,
             _ => MAX_JSON,
         };
-        let (mut reader, mut bytes) = (Reader::new(request, limit, app)?, Vec::new());
-        let turn = match tenant.as_ref().and_then(|tenant| app.throttles.of_caller(tenant)) {
-            Some(throttle) => throttle.turn_for_a_body(IS_LARGE).await,
-            None => None,
-        };
-        while let Some(part) = reader.next().await? {
-            bytes.extend_from_slice(&part);
-        }
+        let (bytes, turn) = read_in_turn(request, limit, IS_LARGE, app).await?;
         if bytes.len() <= MAX_PARSED_IN_PLACE.bytes() {
             return Ok(Self(parse_json(&bytes)?));
         }

@@ -25,7 +25,7 @@ const IDEMPOTENCY_KEY: &str = "Idempotency-Key";
 pub(crate) struct InTenant(pub(crate) Tenant);
 /// The caller's own tenant, or `None` for the operator.
 pub(crate) struct Own(pub(crate) Option<Tenant>);
-/// Only for the operator's routes.
+/// What it tells of other tenants is only for the operator's routes.
 pub(crate) struct Whole(pub(crate) Scheduler);
 pub(crate) struct PathKey(pub(crate) Key);
 pub(crate) struct PathName(pub(crate) Name);

@@ -2,12 +2,13 @@
 
 use axum::{
     extract::{Request, State},
-    http::{StatusCode, header, request::Parts},
+    http::{HeaderMap, StatusCode, header, request::Parts},
     middleware::Next,
     response::Response,
 };
 use tickcell_host::Tenant;
 use tickcell_model::{Name, Refusal, Role};
+use tokio::sync::OwnedSemaphorePermit;
 
 use crate::{App, extract::parameter, problem::HttpError};
 
@@ -31,15 +32,23 @@ pub(crate) async fn guard(
     next: Next,
 ) -> Result<Response, HttpError> {
     let (mut parts, body) = request.into_parts();
-    let own = authenticate(&app, &parts)?;
-    let throttle = own.as_ref().map(|tenant| app.throttles.of(tenant.name()));
-    let _in_flight = throttle
-        .as_ref()
-        .zip(own.as_ref())
-        .map(|(throttle, tenant)| throttle.admit(tenant, app.scheduler.now()))
-        .transpose()?;
+    let own = bearer(&app, &parts.headers)?;
+    let _in_flight = admit(&app, own, access, &mut parts).await?;
+    Ok(next.run(Request::from_parts(parts, body)).await)
+}
 
-    let tenant = match (own, parameter::<Name>(&mut parts, "tenant").await?, access) {
+/// `own` is the caller's tenant, or `None` for the operator. Returns the request's place.
+pub(crate) async fn admit(
+    app: &App,
+    own: Option<Tenant>,
+    access: Access,
+    parts: &mut Parts,
+) -> Result<Option<OwnedSemaphorePermit>, HttpError> {
+    let place =
+        |tenant: &Tenant| app.throttles.of(tenant.name()).admit(tenant, app.scheduler.now());
+    let place = own.as_ref().map(place).transpose()?;
+
+    let tenant = match (own, parameter::<Name>(parts, "tenant").await?, access) {
         (None, named, _) => named.map(|name| app.scheduler.tenant(&name)).transpose()?,
         // The same answer whether or not there is such a tenant.
         (Some(own), Some(name), _) if name != *own.name() => {
@@ -57,20 +66,27 @@ pub(crate) async fn guard(
     if let Some(tenant) = tenant {
         parts.extensions.insert(tenant);
     }
-    Ok(next.run(Request::from_parts(parts, body)).await)
+    Ok(place)
 }
 
 /// `None` is the operator.
-fn authenticate(app: &App, parts: &Parts) -> Result<Option<Tenant>, HttpError> {
-    let unauthorized = |why: String| HttpError::new(StatusCode::UNAUTHORIZED, why);
-    let token = parts.headers.get(header::AUTHORIZATION).and_then(|value| {
+pub(crate) fn bearer(app: &App, headers: &HeaderMap) -> Result<Option<Tenant>, HttpError> {
+    let token = headers.get(header::AUTHORIZATION).and_then(|value| {
         let (scheme, token) = value.to_str().ok()?.split_once(' ')?;
         scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
     });
     let missing = "this needs a token; send the header \"Authorization: Bearer TOKEN\"";
-    let token = token.ok_or_else(|| unauthorized(missing.into()))?;
+    authenticate(app, token.ok_or_else(|| unauthorized(missing))?)
+}
+
+/// `None` is the operator.
+pub(crate) fn authenticate(app: &App, token: &str) -> Result<Option<Tenant>, HttpError> {
     if app.operator_tokens.iter().any(|own| own.is(token)) {
         return Ok(None);
     }
-    app.scheduler.authenticate(token).map(Some).map_err(|why| unauthorized(why.to_string()))
+    app.scheduler.authenticate(token).map(Some).map_err(unauthorized)
+}
+
+fn unauthorized(why: impl ToString) -> HttpError {
+    HttpError::new(StatusCode::UNAUTHORIZED, why)
 }

@@ -1,22 +1,25 @@
-//! tickcell's HTTP API. It calls only the scheduler's public API, asks every request for a bearer
-//! token, on loopback too, and answers every error with an RFC 9457 problem document.
+//! tickcell's HTTP API and its console. They call only the scheduler's public API, and ask for a
+//! token, on loopback too. The API answers every error with an RFC 9457 problem document.
 //!
 //! A [`Server`] has the routes, and serves them on listeners, with [`Tls`] or without.
 
 mod api;
 mod body;
+mod console;
 mod extract;
 mod guard;
 mod listen;
+mod metrics;
 mod openapi;
 mod problem;
 mod throttle;
 mod tls;
 mod token;
 
-use std::{sync::Arc, time::Duration};
+use std::{io, sync::Arc, time::Duration};
 
 use axum::{Router, http::StatusCode, routing::get};
+use console::Sessions;
 use problem::HttpError;
 use throttle::Throttles;
 use tickcell_host::Scheduler;
@@ -26,7 +29,7 @@ pub use token::Token;
 #[derive(Clone)]
 pub struct Server {
     router: Router,
-    patience: Duration,
+    app: App,
 }
 
 /// What every handler can reach.
@@ -35,6 +38,7 @@ struct App {
     scheduler: Scheduler,
     operator_tokens: Arc<[Token]>,
     throttles: Arc<Throttles>,
+    sessions: Arc<Sessions>,
     patience: Duration,
 }
 
@@ -48,10 +52,13 @@ impl Server {
             scheduler,
             operator_tokens: operator_tokens.into(),
             throttles: Arc::default(),
+            sessions: Arc::default(),
             patience,
         };
         let router = api::routes(&app)
+            .merge(console::routes(&app))
             .route("/healthz", get(async || "ok\n"))
+            .route("/metrics", get(metrics::scrape))
             .fallback(async || {
                 HttpError::new(
                     StatusCode::NOT_FOUND,
@@ -64,7 +71,13 @@ impl Server {
                     "this route does not take that method",
                 )
             })
-            .with_state(app);
-        Self { router, patience }
+            .with_state(app.clone());
+        Self { router, app }
+    }
+
+    /// A path that signs its first visitor in to the console as the operator, for a quarter of an hour.
+    pub fn one_time_link(&self) -> io::Result<String> {
+        let code = self.app.sessions.new_code(self.app.scheduler.now())?;
+        Ok(format!("/sign-in?code={}", code.expose()))
     }
 }

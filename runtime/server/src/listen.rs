@@ -8,7 +8,10 @@ use std::{
     time::Duration,
 };
 
-use hyper::server::conn::http1;
+use hyper::{
+    server::conn::http1,
+    service::{Service, service_fn},
+};
 use hyper_util::{
     rt::{TokioIo, TokioTimer},
     service::TowerToHyperService,
@@ -34,6 +37,10 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 /// How long the rest of a body that was refused is still read. Closing with it unread would reset
 /// the connection, and the client would never see why.
 const LINGER: Duration = Duration::from_secs(2);
+
+/// In each request that came so.
+#[derive(Clone, Copy)]
+pub(crate) struct OverTls;
 
 impl Server {
     /// Serves until `closing` changes or is dropped, and then until the open requests are answered.
@@ -68,13 +75,13 @@ impl Server {
     async fn connect(self, stream: TcpStream, tls: Option<Tls>, closing: watch::Receiver<()>) {
         stream.set_nodelay(true).ok();
         let mut stream = TimeoutWriter::new(stream);
-        stream.set_timeout(Some(self.patience));
+        stream.set_timeout(Some(self.app.patience));
         let stream = pin!(stream);
         match tls {
-            None => self.converse(stream, closing).await,
+            None => self.converse(stream, None, closing).await,
             Some(Tls(acceptor)) => {
-                if let Ok(Ok(stream)) = timeout(self.patience, acceptor.accept(stream)).await {
-                    self.converse(stream, closing).await;
+                if let Ok(Ok(stream)) = timeout(self.app.patience, acceptor.accept(stream)).await {
+                    self.converse(stream, Some(OverTls), closing).await;
                 }
             }
         }
@@ -83,15 +90,19 @@ impl Server {
     async fn converse(
         self,
         mut stream: impl AsyncRead + AsyncWrite + Unpin,
+        tls: Option<OverTls>,
         mut closing: watch::Receiver<()>,
     ) {
         let mut http = http1::Builder::new();
         http.timer(TokioTimer::new())
-            .header_read_timeout(self.patience)
+            .header_read_timeout(self.app.patience)
             .max_buf_size(MAX_HEAD_BYTES);
-        let mut connection = Box::pin(
-            http.serve_connection(TokioIo::new(&mut stream), TowerToHyperService::new(self.router)),
-        );
+        let router = TowerToHyperService::new(self.router);
+        let service = service_fn(move |mut request| {
+            tls.map(|tls| request.extensions_mut().insert(tls));
+            router.call(request)
+        });
+        let mut connection = Box::pin(http.serve_connection(TokioIo::new(&mut stream), service));
         let ended_well = tokio::select! {
             ended = &mut connection => ended.is_ok(),
             _ = closing.changed() => {

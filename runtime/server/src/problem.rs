@@ -1,5 +1,5 @@
 use axum::{
-    Json,
+    Extension, Json,
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
@@ -8,10 +8,14 @@ use tickcell_model::{Problems, Refusal, api::ProblemDocument, shorten};
 pub(crate) const MEDIA_TYPE: &str = "application/problem+json";
 
 pub(crate) struct HttpError {
-    status: StatusCode,
-    detail: String,
+    pub(crate) status: StatusCode,
+    pub(crate) detail: String,
     errors: Problems,
 }
+
+/// In an error's response, for the console to show as a page.
+#[derive(Clone)]
+pub(crate) struct Detail(pub(crate) String);
 
 impl HttpError {
     pub(crate) fn new(status: StatusCode, detail: impl ToString) -> Self {
@@ -42,12 +46,14 @@ impl IntoResponse for HttpError {
     fn into_response(self) -> Response {
         let Self { status, detail, errors } = self;
         let title = status.canonical_reason().unwrap_or_default().into();
+        let extension = Extension(Detail(detail.clone()));
         let document = ProblemDocument { title, status: status.as_u16(), detail, errors };
         let advice = match status {
             StatusCode::UNAUTHORIZED => Some([(header::WWW_AUTHENTICATE, "Bearer")]),
             StatusCode::TOO_MANY_REQUESTS => Some([(header::RETRY_AFTER, "1")]),
             _ => None,
         };
-        (status, advice, [(header::CONTENT_TYPE, MEDIA_TYPE)], Json(document)).into_response()
+        (status, advice, extension, [(header::CONTENT_TYPE, MEDIA_TYPE)], Json(document))
+            .into_response()
     }
 }

@@ -87,6 +87,18 @@ impl Batch {
             Change::Usage(number, usage) => {
                 self.put(keys::usage(usage.hour, *number), state::encode_usage(*number, usage));
             }
+            Change::Activity(period, it) => {
+                self.put(activity(*period, it.start), state::encode_activity(it))
+            }
+            Change::Channel(name, channel) => {
+                self.set(named(CHANNEL, name.as_str()), channel.as_ref().map(to_json))
+            }
+            Change::Alert(channel, number, it) => {
+                self.set(alert(channel, *number), it.as_ref().map(to_json))
+            }
+            Change::Health(job, health) => {
+                self.set(named(HEALTH, job.as_str()), health.as_ref().map(to_json))
+            }
             Change::Code(code) => self.put(named(CODE, code.hash.0), to_json(code)),
             Change::CodeChunk(hash, index, bytes) => self.put(chunk(*hash, *index), bytes),
             Change::CodeRemoved(code) => {
@@ -121,7 +133,7 @@ impl Batch {
                 self.put(named(TRIGGER, trigger.key.as_str()), definition::encode_trigger(trigger));
             }
             Change::TriggerState { key, progress, paused } => {
-                let record = state::encode_trigger(progress, *paused);
+                let record = state::encode_trigger(progress, paused.as_deref());
                 self.put(named(TRIGGER_STATE, key.as_str()), record);
             }
             Change::TriggerRemoved(key) => {
@@ -156,7 +168,9 @@ impl Batch {
     fn index(&mut self, run: &Run, size: usize, has_log: bool) -> usize {
         let key = job_run(&run.job, run.id);
         let size = size + 2 * key.len();
-        self.put(key, history::Summary::of(run, size, has_log).encode());
+        let summary = history::Summary::of(run, size, has_log);
+        self.put(key, summary.encode());
+        summary.relative_keys(run.id.0).for_each(|key| self.put(key, [0]));
         size
     }
 

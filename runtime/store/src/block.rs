@@ -4,6 +4,7 @@
 //! is empty, so a row without one deletes its key.
 
 use bytes::Bytes;
+use itertools::EitherOrBoth;
 
 use crate::{StoreError, record::damaged};
 
@@ -72,4 +73,14 @@ pub(crate) fn rows(compressed: &[u8]) -> Result<Vec<Row>, StoreError> {
         rows.push(Row(rest.split_to(size.ok_or_else(|| damaged("a row is cut short"))?.1)));
     }
     Ok(rows)
+}
+
+/// Of a newer and an older row with one key, or either alone, the one that holds.
+pub(crate) fn prevailing<T>(rows: EitherOrBoth<&Row, T>, wrap: fn(Row) -> T) -> Option<T> {
+    match rows {
+        EitherOrBoth::Left(new) | EitherOrBoth::Both(new, _) => {
+            (!new.deletes()).then(|| wrap(new.clone()))
+        }
+        EitherOrBoth::Right(old) => Some(old),
+    }
 }

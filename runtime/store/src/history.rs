@@ -73,6 +73,6 @@ fn too_early(view: &View, since: Timestamp) -> Result<Timestamp, StoreError> {
     Ok(since - 2 * tally.unwrap_or_default().disorder)
 }
 
-fn run(view: &View, id: RunId) -> Result<Option<Run>, StoreError> {
+pub(crate) fn run(view: &View, id: RunId) -> Result<Option<Run>, StoreError> {
     view.get(keys::numbered(RUN, id.0))?.map(|row| decode_run(id, row.value())).transpose()
 }

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use tickcell_model::{CodeHash, Key, ModuleVersion, Name, Outcome, RunId, Timestamp};
+use tickcell_model::{CodeHash, Key, ModuleVersion, Name, Outcome, Period, RunId, Timestamp};
 
 // The backend's keys. Any other is a tenant's name, a zero byte, and a block's number or a
 // page's bound.
@@ -48,6 +48,9 @@ pub(crate) const CODE: u8 = 13;
 pub(crate) const TOKEN: u8 = 14;
 pub(crate) const SECRET: u8 = 15;
 pub(crate) const KEYED_FIRING: u8 = 16;
+pub(crate) const CHANNEL: u8 = 17;
+pub(crate) const ALERT: u8 = 18;
+pub(crate) const HEALTH: u8 = 19;
 
 /// Kinds from here on are read when they are asked for.
 pub(crate) const NOT_LOADED: u8 = 64;
@@ -60,6 +63,11 @@ pub(crate) const JOB_RUN: u8 = 67;
 pub(crate) const OUTCOME_RUN: u8 = 68;
 pub(crate) const LOG: u8 = 69;
 pub(crate) const CHUNK: u8 = 70;
+pub(crate) const ACTIVITY: u8 = 71;
+/// An index by firing of the runs that may not be its only one.
+pub(crate) const ATTEMPT: u8 = 72;
+/// An index of runs by the firing that set them off.
+pub(crate) const CHILD: u8 = 73;
 
 pub(crate) fn all(kind: u8) -> Range<Vec<u8>> {
     vec![kind]..vec![kind + 1]
@@ -81,8 +89,23 @@ pub(crate) fn job_run(job: &Key, id: RunId) -> Vec<u8> {
     [&[JOB_RUN], job.as_str().as_bytes(), &[0], &id.0.to_be_bytes()].concat()
 }
 
-/// The job's key in one of [`job_run`].
-pub(crate) fn job_in(key: &[u8]) -> &[u8] {
+pub(crate) fn alert(channel: &Name, number: u64) -> Vec<u8> {
+    [&[ALERT], channel.as_str().as_bytes(), &[0], &number.to_be_bytes()].concat()
+}
+
+/// For [`ATTEMPT`] or [`CHILD`].
+pub(crate) fn relative(kind: u8, firing: u64, run: u64) -> Vec<u8> {
+    [&[kind][..], &firing.to_be_bytes(), &run.to_be_bytes()].concat()
+}
+
+/// A period's rows are a ring, so they need no trimming.
+pub(crate) fn activity(period: Period, start: Timestamp) -> Vec<u8> {
+    let index = start.seconds().div_euclid(period.length().as_secs().cast_signed());
+    vec![ACTIVITY, period as u8, index.rem_euclid(period.kept().into()) as u8]
+}
+
+/// The name in a key of [`job_run`] or [`alert`].
+pub(crate) fn name_in(key: &[u8]) -> &[u8] {
     key.get(1..key.len().saturating_sub(1 + size_of::<u64>())).unwrap_or_default()
 }
 

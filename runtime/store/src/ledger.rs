@@ -1,14 +1,17 @@
-//! Reading usage and the audit trail.
+//! Reading usage, activity and the audit trail.
 
 use tickcell_model::{
-    AuditEntry, Name, Timestamp, Usage,
+    Activity, AuditEntry, Name, Period, Timestamp, Usage,
     api::{AuditQuery, Page, UsageQuery, page_size},
 };
 
 use crate::{
     Store, StoreError,
-    keys::{self, AUDIT, USAGE},
-    record::{from_json, state::decode_usage},
+    keys::{self, ACTIVITY, AUDIT, USAGE},
+    record::{
+        from_json,
+        state::{decode_activity, decode_usage},
+    },
     view::View,
 };
 
@@ -39,6 +42,19 @@ impl Store {
         Ok(page)
     }
 
+    /// Each period that is kept, oldest first, up to the one that `now` is in.
+    pub fn activity(
+        &self,
+        tenant: &Name,
+        period: Period,
+        now: Timestamp,
+    ) -> Result<Vec<Activity>, StoreError> {
+        let stored = activities(&self.view(tenant)?, period)?;
+        let starts = (0..period.kept()).rev().map(|ago| period.start(now - period.length() * ago));
+        let of = |start| stored.iter().copied().find(|activity| activity.start == start);
+        Ok(starts.map(|start| of(start).unwrap_or(Activity::nothing(start))).collect())
+    }
+
     /// Newest first.
     pub fn audit(
         &self,
@@ -63,4 +79,9 @@ impl Store {
 pub(crate) fn last_usage(view: &View) -> Result<Option<(u64, Usage)>, StoreError> {
     let rows = view.ascending(keys::all(USAGE))?.map(|row| decode_usage(row?.value()));
     itertools::process_results(rows, |rows| rows.max_by_key(|(number, _)| *number))
+}
+
+pub(crate) fn activities(view: &View, period: Period) -> Result<Vec<Activity>, StoreError> {
+    let rows = view.ascending(vec![ACTIVITY, period as u8]..vec![ACTIVITY, period as u8 + 1])?;
+    rows.map(|row| decode_activity(row?.value())).collect()
 }

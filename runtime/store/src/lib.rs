@@ -5,6 +5,7 @@
 //! [`Store::fold`] later sorts them into pages, and no commit waits for that.
 
 mod backend;
+mod backup;
 mod batch;
 mod block;
 mod fold;
@@ -16,6 +17,7 @@ mod load;
 mod page;
 mod record;
 mod redb_backend;
+mod trace;
 mod trim;
 mod view;
 
@@ -26,6 +28,7 @@ use std::{
 };
 
 pub use backend::{Backend, Entries, Snapshot, Table, Write};
+pub use backup::{Backup, BackupError};
 pub use batch::Batch;
 use journal::Journal;
 use parking_lot::Mutex;
@@ -61,7 +64,7 @@ pub struct Store {
     backend: Box<dyn Backend>,
     /// Of the tenants that have been read or written.
     journals: Mutex<HashMap<Name, Arc<Journal>>>,
-    /// Held by whoever writes pages.
+    /// While it is held, nothing moves from a journal into pages.
     folding: Mutex<()>,
 }
 

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use tickcell_model::{Change, CodeHash, FiringId, Name, TenantDef};
+use tickcell_model::{Change, CodeHash, FiringId, Name, Period, TenantDef};
 
 use crate::{
     Store, StoreError, Table,
     keys::{self, *},
-    ledger::last_usage,
+    ledger::{activities, last_usage},
     record::{
         damaged,
         definition::{self, Decoder},
@@ -38,6 +38,10 @@ impl Store {
         }
         if let Some((number, usage)) = last_usage(&view)? {
             replay(Change::Usage(number, usage));
+        }
+        for period in Period::ALL {
+            let latest = activities(&view, period)?.into_iter().max_by_key(|it| it.start);
+            latest.into_iter().for_each(|activity| replay(Change::Activity(period, activity)));
         }
         Ok(())
     }
@@ -80,6 +84,9 @@ fn decode(key: &[u8], value: &[u8], definitions: &mut Decoder) -> Result<Change,
         [KEYED_FIRING, key @ ..] => {
             Change::KeyedFiring(parse::<String>(key)?.into(), Some(from_json(value)?))
         }
+        [CHANNEL, name @ ..] => Change::Channel(parse(name)?, Some(from_json(value)?)),
+        [ALERT, ..] => Change::Alert(parse(name_in(key))?, number_in(key), Some(from_json(value)?)),
+        [HEALTH, key @ ..] => Change::Health(parse(key)?, Some(from_json(value)?)),
         _ => return Err(damaged("unknown kind of row")),
     })
 }

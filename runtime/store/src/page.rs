@@ -3,7 +3,7 @@
 //! A page is stored under its bound, and holds the keys from the bound before it up to its own.
 //! None holds rows of two kinds.
 
-use itertools::{EitherOrBoth, Itertools};
+use itertools::Itertools;
 use tickcell_model::Name;
 
 use crate::{
@@ -42,12 +42,7 @@ pub(crate) fn rewrite(
             let had = rows.len() + old.len();
             let merged =
                 own.unwrap_or_default().iter().merge_join_by(old, |a, b| a.key().cmp(b.key()));
-            rows.extend(merged.filter_map(|row| match row {
-                EitherOrBoth::Left(new) | EitherOrBoth::Both(new, _) => {
-                    (!new.deletes()).then(|| new.clone())
-                }
-                EitherOrBoth::Right(old) => Some(old),
-            }));
+            rows.extend(merged.filter_map(|rows| block::prevailing(rows, |row| row)));
             let is_scrap = (1..had).contains(&rows.len()) && size_of(&rows) < PAGE_SIZE / 4;
             if !is_scrap || bound == end_of_kind {
                 break bound;

@@ -31,11 +31,7 @@ pub struct Redb {
 impl Redb {
     pub fn open(folder: &Path) -> Result<Self, StoreError> {
         let in_folder = |error: std::io::Error| failed(format!("{}: {error}", folder.display()));
-        let mut builder = DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        builder.recursive(true).create(folder).map_err(in_folder)?;
-
+        create_folder(folder).map_err(in_folder)?;
         let lock = File::create(folder.join(LOCK_FILE)).map_err(in_folder)?;
         lock.try_lock().map_err(|error| match error {
             TryLockError::WouldBlock => StoreError::InUse(folder.into()),
@@ -131,6 +127,14 @@ impl Snapshot for ReadOnlyTable<&'static [u8], &'static [u8]> {
             Ok((key.value().to_vec(), value.value().to_vec()))
         })))
     }
+}
+
+/// For its owner's eyes only.
+pub(crate) fn create_folder(folder: &Path) -> std::io::Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder)
 }
 
 fn open_file(folder: &Path, table: Table) -> Result<Database, StoreError> {

@@ -51,7 +51,7 @@ impl Store {
             if run.summary.finished_at() >= before || run.rank >= NEWEST_KEPT {
                 return Ok(run.summary.finished_at() < before);
             }
-            let job = keys::job_in(run.index.key());
+            let job = keys::name_in(run.index.key());
             if gone_job.as_ref().is_none_or(|(known, _)| known != job) {
                 gone_job = Some((job.into(), view.get(keys::named(JOB, job))?.is_none()));
             }
@@ -114,6 +114,7 @@ impl Piled {
         if self.summary.has_log {
             batch.delete(keys::numbered(LOG, id));
         }
+        self.summary.relative_keys(id).for_each(|key| batch.delete(key));
         if let Some(outcome) = self.summary.outcome().filter(|it| *it != Outcome::Succeeded) {
             batch.delete(keys::outcome_run(outcome, RunId(id)));
         }
@@ -125,8 +126,8 @@ fn piled(view: &View) -> Result<impl Iterator<Item = Result<Piled, StoreError>>,
     let (mut job, mut piles) = (Vec::new(), [(0, 0); 2]);
     Ok(view.descending(keys::all(JOB_RUN))?.map(move |index| {
         let index = index?;
-        if job != keys::job_in(index.key()) {
-            (job, piles) = (keys::job_in(index.key()).into(), [(0, 0); 2]);
+        if job != keys::name_in(index.key()) {
+            (job, piles) = (keys::name_in(index.key()).into(), [(0, 0); 2]);
         }
         let summary = Summary::decode(index.value())?;
         let (height, count) = &mut piles[usize::from(summary.is_failure())];

@@ -2,7 +2,7 @@
 
 use std::{cmp::Ordering, ops::Range, sync::Arc};
 
-use itertools::{Either, EitherOrBoth, Itertools};
+use itertools::{Either, Itertools};
 use tickcell_model::Name;
 
 use crate::{
@@ -58,12 +58,7 @@ impl View {
             let merged = direction.apply(newer.iter()).merge_join_by(rows, move |new, old| {
                 old.as_ref().map_or(Ordering::Greater, |old| direction.order(new, old))
             });
-            rows = Box::new(merged.filter_map(|row| match row {
-                EitherOrBoth::Left(new) | EitherOrBoth::Both(new, _) => {
-                    (!new.deletes()).then(|| Ok(new.clone()))
-                }
-                EitherOrBoth::Right(old) => Some(old),
-            }));
+            rows = Box::new(merged.filter_map(|rows| block::prevailing(rows, Ok)));
         }
         Ok(rows)
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 use tickcell_model::{api::RunQuery, *};
-use tickcell_store::{Backend, Batch, Redb, Store, StoreError, Table, Write};
+use tickcell_store::{Backend, Backup, Batch, Redb, Store, StoreError, Table, Write};
 
 const MANIFEST: &str = "
     [[job]]
@@ -50,6 +50,7 @@ fn firing(job: &str) -> Firing {
         parent: Some(Arc::new(Parent {
             job: "p".parse().unwrap(),
             firing_id: FiringId(6),
+            run_id: RunId(5),
             outcome: Outcome::Failed,
             result: json!([1]),
             error: Some("e".into()),
@@ -58,6 +59,10 @@ fn firing(job: &str) -> Firing {
         attempt: 2,
         recovering: true,
         crashes: 1,
+        checkpointed: Some(DataChanges::after(
+            None,
+            &[DataWrite { key: "k".into(), seen: json!(null), value: json!([1]) }],
+        )),
         phase: Phase::Running { run: RunId(9), interrupted: true },
         since: time(3),
     }
@@ -79,6 +84,10 @@ fn tenant_state() -> Vec<Change> {
     let mut runs = RunCounts::default();
     runs.add(Outcome::Lost, 3);
     let source = Source::from("jobs.toml");
+    let paused = Some(Arc::new(Pause { since: time(4), by: "someone".into() }));
+    let failing = Failing::after(None, &run(9, "a", Outcome::Trapped), Outcome::Trapped, time(5));
+    let channel = json!({ "source": "s", "spec": { "name": "ops", "email": ["a@example.com"] }, "delivery": { "at": time(6), "error": "e" } });
+    let news = News::Failed { job: key.clone(), failing: failing.clone() };
     vec![
         Change::Module(firing("a").module),
         Change::Calendar(Arc::new(CalendarDef::new(
@@ -86,7 +95,7 @@ fn tenant_state() -> Vec<Change> {
             file.declarations.calendars[0].clone(),
         ))),
         Change::Job(Job::new(&source, spec.clone(), &mut Default::default())),
-        Change::JobState(key.clone(), JobState { paused: Some(time(4)), runs }),
+        Change::JobState(key.clone(), JobState { paused: paused.clone(), runs }),
         Change::JobData(key.clone(), spec.data.clone()),
         Change::Trigger(Trigger::new(
             trigger.clone(),
@@ -95,12 +104,13 @@ fn tenant_state() -> Vec<Change> {
             trigger_spec,
             &mut Default::default(),
         )),
-        Change::TriggerState { key: trigger, progress, paused: Some(time(4)) },
+        Change::TriggerState { key: trigger, progress, paused: paused.clone() },
         Change::Firing(Arc::new(firing("a"))),
         Change::Tally(Tally {
             last_run: RunId(9),
             last_firing: FiringId(7),
             last_audit: 3,
+            last_alert: 2,
             runs,
             disorder: std::time::Duration::from_millis(5),
         }),
@@ -113,6 +123,21 @@ fn tenant_state() -> Vec<Change> {
             jobs: ["*".into()].into(),
             triggers: ["etl".into()].into(),
         }),
+        Change::Channel(name("ops"), Some(serde_json::from_value(channel).unwrap())),
+        Change::Alert(
+            name("ops"),
+            2,
+            Some(Arc::new(Alert { number: 2, at: time(5), news, dropped: 1 })),
+        ),
+        Change::Health(
+            key.clone(),
+            Some(Arc::new(Health {
+                failing: Some(failing),
+                deadline: Some(time(7)),
+                ..Health::default()
+            })),
+        ),
+        Change::Activity(Period::Hour, Activity { runs, started: 2, ..Activity::nothing(time(0)) }),
     ]
 }
 
@@ -178,10 +203,12 @@ fn the_last_change_in_a_batch_wins_and_removal_leaves_nothing() {
     commit(&store, "acme", &[&removals, &*tenant_state()].concat());
     assert_eq!(load(&store, "acme"), tenant_state());
     commit(&store, "acme", &[&*tenant_state(), &removals].concat());
-    assert!(matches!(
-        load(&store, "acme")[..],
-        [Change::Module(_), Change::Tally(_), Change::Context(_), Change::PausedGroups(_)]
-    ));
+    let is_left = |change: &Change| {
+        use Change::*;
+        matches!(change, Module(_) | Tally(_) | Context(_) | PausedGroups(_))
+            || matches!(change, Channel(..) | Alert(..) | Health(..) | Activity(..))
+    };
+    assert_eq!(load(&store, "acme"), Vec::from_iter(tenant_state().into_iter().filter(is_left)));
 }
 
 #[test]
@@ -370,4 +397,55 @@ fn a_folder_that_has_lost_one_of_its_files_is_refused() {
             assert!(error.contains(table.file_name()), "{error}");
         }
     }
+}
+
+#[test]
+fn a_period_takes_the_place_of_the_oldest_and_one_with_no_runs_is_empty() {
+    let (store, minute) = (Store::in_memory().unwrap(), |count: i64| time(60 * count));
+    let of = |count| Activity { started: count as u64, ..Activity::nothing(minute(count)) };
+    commit(&store, "acme", &[1, 2, 3, 61].map(|count| Change::Activity(Period::Minute, of(count))));
+    let all = store.activity(&name("acme"), Period::Minute, minute(62)).unwrap();
+    assert_eq!((all.len(), all[0], all[58]), (60, of(3), of(61)));
+    assert_eq!(all.iter().map(|activity| activity.started).sum::<u64>(), 3 + 61);
+}
+
+#[test]
+fn a_run_is_found_by_its_scheduled_time_in_a_long_history() {
+    let store = Store::in_memory().unwrap();
+    let ended = |id: u64| {
+        let (scheduled_at, finished_at) = (time(id as i64), Some(time(id as i64 + id as i64 % 7)));
+        Change::Run(Arc::new(Run { scheduled_at, finished_at, ..run(id, "a", Outcome::Succeeded) }))
+    };
+    commit(&store, "acme", &Vec::from_iter((1..=5000).map(ended)));
+    for id in [1, 2500, 4321, 5000] {
+        let times = Stretch { first: time(id), last: time(id) };
+        let runs = store.runs_around(&name("acme"), &"a".parse().unwrap(), times).unwrap();
+        assert!(runs.iter().any(|run| run.id.0 == id as u64) && runs.len() < 120, "{id}");
+    }
+}
+
+#[test]
+fn a_backup_is_one_commit_though_commits_and_folds_go_on() {
+    let (folder, store) = (tempfile::tempdir().unwrap(), Store::in_memory().unwrap());
+    let tenants = ["a", "b", "c"].map(name);
+    std::thread::scope(|scope| {
+        let writer = scope.spawn(|| {
+            for round in 1..=300 {
+                let tally = Change::Tally(Tally { last_audit: round, ..Tally::default() });
+                let mut batch = Batch::default();
+                tenants.iter().for_each(|tenant| batch.add(tenant, &tally));
+                store.commit(batch).unwrap();
+                if round % 3 == 0 {
+                    store.fold().unwrap();
+                }
+            }
+        });
+        for number in (0..).take_while(|number| *number < 3 || !writer.is_finished()) {
+            let (file, restored) =
+                (folder.path().join("backup"), folder.path().join(number.to_string()));
+            store.back_up(std::fs::File::create(&file).unwrap()).unwrap();
+            let restored = Backup::open(&file).unwrap().restore(&restored).unwrap();
+            assert_eq!(load(&restored, "a"), load(&restored, "c"));
+        }
+    });
 }

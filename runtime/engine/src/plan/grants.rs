@@ -1,5 +1,7 @@
 //! Holding a manifest to what the operator has granted its tenant.
 
+use std::fmt::Display;
+
 use tickcell_model::{
     Change, FieldPath, JobSpec, Limits,
     api::{Action, Kind},
@@ -34,10 +36,7 @@ impl Planner<'_> {
             .iter()
             .filter(|rule| !granted.allow_http.iter().any(|own| own.covers(rule)))
         {
-            let message = format!(
-                "the tenant is not granted {rule}; have the operator add it to the tenant's allow_http"
-            );
-            self.problems.add(job.join("allow_http"), message);
+            self.problems.add(job.join("allow_http"), not_granted(rule));
         }
         for name in spec.mounts.iter().filter(|name| !granted.mounts.contains_key(name)) {
             let message = format!(
@@ -75,4 +74,8 @@ impl Planner<'_> {
             self.problems.add(FieldPath::default(), message);
         }
     }
+}
+
+pub(super) fn not_granted(rule: impl Display) -> String {
+    format!("the tenant is not granted {rule}; have the operator add it to the tenant's allow_http")
 }

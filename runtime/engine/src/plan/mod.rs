@@ -1,6 +1,7 @@
 //! What applying a manifest would change.
 
 mod calendar;
+mod channel;
 mod data;
 mod grants;
 mod module;
@@ -8,27 +9,31 @@ mod prune;
 mod succession;
 mod trigger;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    sync::Arc,
+};
 
 use tickcell_model::{
     Calendars, Change, DeclaredJob, DeclaredTrigger, FieldPath, Job, JobSpec, JobState, Key, Name,
-    Problems, Skipped, Source, Templates, Timestamp, Trigger, TriggerSpec,
+    Pause, Problems, Skipped, Source, Templates, Timestamp, Trigger, TriggerSpec, Why,
     api::{Action, Applied, AppliedChange, ApplyOptions, IfExists, Kind},
 };
 
 use crate::{
     Submission,
-    pause::holds,
+    pause::{holds, with_its_group},
     state::{State, Versions},
 };
 
 #[derive(Default)]
 pub(crate) struct Plan {
     /// Times that were due, and that the changes would otherwise drop in silence.
-    pub(crate) skips: Vec<(Trigger, Skipped, &'static str)>,
+    pub(crate) skips: Vec<(Trigger, Skipped, Why)>,
     pub(crate) changes: Vec<Change>,
     pub(crate) deleted_jobs: BTreeSet<Key>,
     pub(crate) jobs_that_lost_triggers: BTreeSet<Key>,
+    pub(crate) jobs_with_new_alerts: Vec<Key>,
     pub(crate) report: Applied,
 }
 
@@ -37,12 +42,17 @@ struct Planner<'a> {
     templates: &'a mut (Templates<JobSpec>, Templates<TriggerSpec>),
     source: &'a Source,
     options: &'a ApplyOptions,
+    keeps_triggers: bool,
     now: Timestamp,
+    /// For what is declared as paused.
+    pause: Arc<Pause>,
     /// The modules to which the manifest adds, with what they had.
     modules: BTreeMap<Name, Versions>,
     /// All of them, as they will be.
     calendars: Calendars,
     changed_calendars: BTreeSet<Name>,
+    /// The stored ones, and the declared ones.
+    channels: BTreeSet<Name>,
     declared_jobs: HashSet<Key>,
     declared_triggers: HashSet<Key>,
     /// Stored triggers that the plan replaces or deletes.
@@ -56,15 +66,18 @@ impl Plan {
         state: &State,
         templates: &mut (Templates<JobSpec>, Templates<TriggerSpec>),
         submission: Submission,
-        now: Timestamp,
+        pause: Arc<Pause>,
     ) -> Result<Self, Problems> {
-        let Submission { source, mut declarations, files, options } = submission;
+        let Submission { source, mut declarations, files, options, keeps_triggers } = submission;
         let mut planner = Planner {
             state,
             templates,
             source: &source,
             options: &options,
-            now,
+            keeps_triggers,
+            now: pause.since,
+            pause,
+            channels: BTreeSet::new(),
             modules: BTreeMap::new(),
             calendars: Calendars::new(),
             changed_calendars: BTreeSet::new(),
@@ -82,6 +95,7 @@ impl Plan {
             planner.pin_file(&mut job.spec.module, &files);
         }
         planner.declare_calendars(&declarations);
+        planner.declare_channels(&declarations);
         planner.prune_jobs();
 
         let mut lone: HashMap<&Key, Vec<&DeclaredTrigger>> = HashMap::new();
@@ -104,6 +118,7 @@ impl Plan {
 
         planner.prune_triggers();
         planner.prune_calendars(&declarations);
+        planner.prune_channels(&declarations);
         planner.follow_changed_calendars(&declarations);
         planner.check_chains(&declarations);
         planner.check_quotas();
@@ -176,7 +191,10 @@ impl Planner<'_> {
                 old.triggers.get(&trigger.key) == Some(&trigger.spec.schedule_text())
             })
         };
-        if !spec.durable && triggers.iter().all(|trigger| has_finished(trigger)) {
+        if !spec.durable
+            && !self.keeps_triggers
+            && triggers.iter().all(|trigger| has_finished(trigger))
+        {
             return self.plan.report.unchanged += 1 + triggers.len();
         }
         if let Err(message) = self.check_module(&spec.module) {
@@ -184,6 +202,7 @@ impl Planner<'_> {
         }
 
         self.check_grants(spec, path);
+        self.check_channels(spec, path);
 
         let old = self.state.jobs.get(key);
         let stored =
@@ -191,13 +210,16 @@ impl Planner<'_> {
         if self.writes(Kind::Job, key.as_str(), stored, || path.clone()) {
             let job = Job::new(self.source, spec.clone(), &mut self.templates.0);
             let data = data::merged(old, &job);
+            if spec.alert.as_ref() != old.and_then(|old| old.job.settings.alert.as_ref()) {
+                self.plan.jobs_with_new_alerts.push(key.clone());
+            }
             let changes = &mut self.plan.changes;
             changes.extend(self.state.retired.get(key).map(|_| Change::Retired(key.clone(), None)));
             changes.push(Change::Job(job));
             if old.is_none() && holds(&self.state.paused_groups.jobs, key.group()) {
                 changes.push(Change::JobState(
                     key.clone(),
-                    JobState { paused: Some(self.now), ..JobState::default() },
+                    JobState { paused: Some(with_its_group(self.now)), ..JobState::default() },
                 ));
             }
             match data {
@@ -206,6 +228,9 @@ impl Planner<'_> {
             }
         }
 
+        if self.keeps_triggers {
+            return;
+        }
         let predecessors = self.succeed_triggers(key, &triggers);
         for (trigger, old) in triggers.into_iter().zip(predecessors) {
             self.trigger(trigger, old, has_finished(trigger));

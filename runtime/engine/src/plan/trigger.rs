@@ -1,11 +1,16 @@
+use std::sync::Arc;
+
 use tickcell_model::{
-    Change, Declarations, DeclaredTrigger, Progress, Schedule, Skipped, Stretch, Timestamp,
+    Change, Declarations, DeclaredTrigger, Pause, Progress, Reason, Schedule, Skipped, Stretch,
     Trigger,
     api::{Action, Kind},
 };
 
 use super::{Planner, Stored};
-use crate::{entry::TriggerEntry, pause::holds};
+use crate::{
+    entry::TriggerEntry,
+    pause::{holds, skip_reason, with_its_group},
+};
 
 impl Planner<'_> {
     /// `old` is the trigger whose progress this one goes on from.
@@ -45,9 +50,12 @@ impl Planner<'_> {
         let (mut progress, paused) = match old {
             Some(old) => self.carry_over(old, &trigger, &whole),
             None => {
-                let is_paused =
-                    spec.paused || holds(&self.state.paused_groups.triggers, new.key.group());
-                (Progress::begin(&whole, self.now), is_paused.then_some(self.now))
+                let is_held = holds(&self.state.paused_groups.triggers, new.key.group());
+                let own = spec.paused.then(|| self.pause.clone());
+                (
+                    Progress::begin(&whole, self.now),
+                    own.or(is_held.then(|| with_its_group(self.now))),
+                )
             }
         };
         if has_finished {
@@ -91,29 +99,36 @@ impl Planner<'_> {
         old: &TriggerEntry,
         new: &Trigger,
         whole: &Schedule,
-    ) -> (Progress, Option<Timestamp>) {
+    ) -> (Progress, Option<Arc<Pause>>) {
         let (was, now, mut progress) = (&old.trigger, self.now, old.progress.clone());
         let paused = match (was.settings.paused, new.settings.paused) {
-            (false, true) => old.paused.or(Some(now)),
+            (false, true) => old.paused.clone().or(Some(self.pause.clone())),
             (true, false) => None,
-            _ => old.paused,
+            _ => old.paused.clone(),
         };
         let mut skip = |skipped: Option<Skipped>, reason| {
             self.plan.skips.extend(skipped.map(|skipped| (was.clone(), skipped, reason)));
         };
         let rhythm = |s: &Schedule| (s.rule.clone(), s.start, s.start_after);
         if rhythm(&was.schedule()) != rhythm(whole) {
-            skip(progress.skip_through(&self.state.schedule(was), now), "its schedule was changed");
+            skip(
+                progress.skip_through(&self.state.schedule(was), now),
+                Reason::Rescheduled.because("its schedule was changed"),
+            );
             progress.restart(whole, now);
             return (progress, paused);
         }
         if self.state.schedule(was) != *whole {
             progress.amend(whole, now);
         }
-        if let (Some(first), None) = (old.paused, paused) {
+        if let (Some(pause), None) = (&old.paused, &paused) {
             skip(
-                progress.resume(whole, new.settings.misfire, Stretch { first, last: now }),
-                "the trigger was paused",
+                progress.resume(
+                    whole,
+                    new.settings.misfire,
+                    Stretch { first: pause.since, last: now },
+                ),
+                skip_reason("trigger", pause),
             );
         }
         // Under a new key, no firing's end would ever begin its delay.

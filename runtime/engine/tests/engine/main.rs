@@ -2,6 +2,7 @@
 #![expect(clippy::unwrap_used, reason = "tests")]
 
 mod a_firing_survives_a_crash;
+mod alerts;
 mod applying_a_manifest;
 mod chains;
 mod events;
@@ -18,3 +19,4 @@ mod retries;
 mod rig;
 mod tidying;
 mod trigger_kinds;
+mod why;

@@ -72,7 +72,13 @@ impl Rig {
         let files = BTreeMap::from([("m.wasm".to_owned(), CodeHash::of(code))]);
         let (source, options) = (source.into(), self.options.clone());
         let applied = self.engine.apply(
-            Submission { source, declarations: file.declarations, files, options },
+            Submission {
+                source,
+                declarations: file.declarations,
+                files,
+                options,
+                keeps_triggers: false,
+            },
             self.now,
         );
         self.commit();
@@ -128,7 +134,7 @@ impl Rig {
         self.stored.extend(output.changes);
         for effect in output.effects {
             match effect {
-                Effect::CodeRemoved(_) => {}
+                Effect::CodeRemoved(_) | Effect::Alerted => {}
                 Effect::Start(request) => {
                     assert!(
                         request.firing.scheduled_at <= self.now

@@ -56,6 +56,7 @@ impl Driver {
             engine.replay(&Change::Tenant(tenant.clone().into()));
             if tenant.state != TenantState::Deleting {
                 shared.store.load(&tenant.name, |change| engine.replay(&change))?;
+                resident.status.lock().runs = engine.status().runs;
                 engine.set_heard(shared.listeners.is_heard());
                 engine.recover(shared.clock.now(), |run| {
                     resident.live_run(run).map_or(unknown_run, |_| Fate::Alive)
@@ -95,20 +96,27 @@ impl Driver {
             batch.append(own);
         }
         if !batch.is_empty() {
+            let began = Instant::now();
             self.shared.store.commit(batch)?;
+            self.shared.metrics.time_commit(began.elapsed());
+            self.shared.metrics.set_store_works(true);
         }
 
         let (shared, mut effects) = (&self.shared, Vec::new());
         self.departed.drain(..).for_each(|tenant| drop(shared.residents.write().remove(&tenant)));
         for ((name, seat), size) in self.seats.awake.iter_mut().zip(sizes) {
             seat.end_round(size);
-            if size.0 > 0 && shared.folding.is_behind(shared.store.backlog(name)) {
+            if size.0 > 0 && !shared.folding.keep_up_with(shared.store.backlog(name)) {
                 seat.wait_for_folding();
             }
             for ended in seat.reports.drain(..std::mem::take(&mut seat.handed_in)) {
                 seat.resident.live.lock().remove(&ended.run);
+                shared.metrics.time_run(&ended.report);
             }
             let Some(tenancy) = &mut seat.tenancy else { continue };
+            let (new, mut status) = (tenancy.engine.status(), seat.resident.status.lock());
+            shared.metrics.count_runs(&std::mem::replace(&mut *status, new), &status);
+            drop(status);
             if std::mem::take(&mut tenancy.has_new_account) {
                 *seat.resident.account.write() = tenancy.engine.account().clone();
                 shared.residents.write().insert(name.clone(), seat.resident.clone());
@@ -134,6 +142,7 @@ impl Driver {
     /// Tells everyone who waits that the outcome is unknown.
     pub(super) fn give_up_round(&mut self) {
         self.retry_at = Some(Instant::now() + RETRY_INTERVAL);
+        self.shared.metrics.set_store_works(false);
         self.batch = Default::default();
         self.replies.clear();
         self.departed.clear();

@@ -41,6 +41,7 @@ impl Driver {
             Effect::Publish(event) => {
                 self.shared.listeners.publish(Event { tenant: Some(tenant.clone()), ..*event });
             }
+            Effect::Alerted => self.shared.alerted.notify_one(),
             Effect::CodeRemoved(hash) => self.forget_unless_shared(hash),
         }
     }
@@ -73,7 +74,8 @@ async fn execute(
         RunReport::new(Outcome::Failed, Some(error.into()), live.now())
     });
     let log = Some(live.log_lines(0)).filter(|lines| !lines.is_empty()).map(Into::into);
-    let report = RunReport { log, ..report };
+    let lateness = report.started_at.map(|start| start.since(request.due));
+    let report = RunReport { log, lateness, limits: Some(request.limits()), ..report };
     shared.mailbox.send(Input::Ended(tenant, Box::new(Ended { run: request.id, report })));
 }
 

@@ -81,7 +81,7 @@ impl Seat {
         let resident = Resident::new(tenant, &shared.local.sandbox());
         Box::new(Self {
             run_host: Arc::new(Callbacks::new(shared, resident.clone())),
-            is_paced: resident.name != Name::DEFAULT_TENANT,
+            is_paced: !resident.tenant().is_the_operators(),
             resident,
             tenancy: Some(Box::default()),
             commands: VecDeque::new(),

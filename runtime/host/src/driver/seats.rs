@@ -56,7 +56,8 @@ impl Seats {
     /// Call this after a commit.
     pub(super) fn let_sleep(&mut self, now: Timestamp) {
         for (tenant, seat) in self.awake.extract_if(.., |_, seat| seat.is_idle(now)) {
-            let alarm = seat.engine().and_then(|engine| engine.next_wake());
+            let alarms = seat.engine().map(|engine| [engine.next_wake(), engine.next_deadline()]);
+            let alarm = alarms.into_iter().flatten().flatten().min();
             self.alarms.extend(alarm.map(|time| (time, tenant.clone())));
             self.asleep.insert(tenant, (seat, alarm));
         }

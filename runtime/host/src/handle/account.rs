@@ -8,7 +8,7 @@ use tickcell_model::{
     api::{AuditQuery, CreatedToken, NewToken, Page, TenantDetail, UsageQuery, Used},
 };
 
-use super::Deed;
+use super::{Caller, Deed};
 use crate::{Tenant, secrets_key::random};
 
 /// Of the hash's hex digits.
@@ -66,13 +66,10 @@ impl Tenant {
         let token = TokenInfo::text(self.name(), random().map_err(unavailable)?);
         let (hash, created_at) = (CodeHash::of(token.as_bytes()), self.shared.clock.now());
         let id = hash.to_string()[..TOKEN_ID_LENGTH].parse().map_err(Refusal::invalid)?;
-        let info = TokenInfo {
-            id,
-            name,
-            role,
-            created_at,
-            expires_at: created_at + expires_in.duration(),
-        };
+        // An expiry would mean nothing if a token could make one that outlives it.
+        let latest = self.token().map_or(Timestamp::MAX, |own| own.expires_at);
+        let expires_at = latest.min(created_at + expires_in.duration());
+        let info = TokenInfo { id, name, role, created_at, expires_at };
         let (deed, stored) =
             (Deed::admin("token create", format_args!("{info}, {role}")), info.clone());
         self.change(deed, move |engine, _| engine.add_token(hash, stored)).await?;
@@ -85,14 +82,30 @@ impl Tenant {
             .await
     }
 
-    /// Their names. Nothing gives back a value, but to a job that is granted it.
+    /// Their names.
     pub async fn secrets(&self) -> Result<Vec<SecretInfo>, Refusal> {
         self.read(|engine, _| Ok(engine.secrets())).await
     }
 
+    /// For the operator's own code, such as a plugin that sends to a webhook. No token gets one.
+    pub async fn reveal_secret(&self, name: &Name) -> Result<String, Refusal> {
+        if !matches!(self.caller, Caller::Owner(_)) {
+            return Err(Refusal::Denied("a secret's value is never shown".into()));
+        }
+        let own = name.clone();
+        let secret = self.read(move |engine, _| Ok(engine.secret(&own))).await?;
+        let value = secret.and_then(|secret| self.shared.secrets_key.open(self.name(), &secret));
+        value.ok_or_else(|| {
+            Refusal::NotFound(format!(
+                "the secret {name} is not set, or was stored under another key; set it with `tickcell secret set {name}`"
+            ))
+        })
+    }
+
     pub async fn set_secret(&self, name: &Name, value: &str) -> Result<SecretInfo, Refusal> {
         Secret::check_name(name).and(Secret::check_value(value)).map_err(Refusal::invalid)?;
-        let sealed = self.shared.secrets_key.seal(self.name(), name, value).map_err(unavailable)?;
+        let sealed =
+            self.shared.secrets_key.seal_secret(self.name(), name, value).map_err(unavailable)?;
         let info = SecretInfo { name: name.clone(), updated_at: self.shared.clock.now() };
         let secret = Secret { info: info.clone(), sealed };
         self.change(Deed::admin("secret set", name), |engine, _| engine.set_secret(secret)).await?;

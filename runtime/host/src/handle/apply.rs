@@ -11,6 +11,8 @@ use super::Deed;
 use crate::{Tenant, scheduler::blocking};
 
 const MAX_SOURCE_BYTES: usize = 4096;
+/// So few objects take less time than the way to another thread and back.
+const MAX_VALIDATED_IN_PLACE: usize = 4;
 
 /// A copy of a tenant's jobs, on which to try several manifests in turn. Nothing is stored.
 pub struct Rehearsal {
@@ -37,7 +39,8 @@ impl Tenant {
             )));
         }
         let declarations = self.validate(manifest).await?;
-        self.submit(Submission { source, declarations, files, options }).await
+        self.submit(Submission { source, declarations, files, options, keeps_triggers: false })
+            .await
     }
 
     /// Uploads the Wasm files that a manifest names, and applies it.
@@ -71,13 +74,17 @@ impl Tenant {
             declarations: self.validate(manifest).await?,
             files: BTreeMap::new(),
             options: ApplyOptions { if_exists, ..ApplyOptions::default() },
+            keeps_triggers: false,
         })
     }
 
     async fn validate(&self, mut manifest: Manifest) -> Result<Declarations, Problems> {
         self.check_size(&manifest)?;
         manifest.fill_in_zone(&self.resident.tenant().settings.zone);
-        blocking(|| manifest.validate()).await
+        match manifest.object_count() {
+            ..=MAX_VALIDATED_IN_PLACE => manifest.validate(),
+            _ => blocking(|| manifest.validate()).await,
+        }
     }
 
     fn check_size(&self, manifest: &Manifest) -> Result<(), Problems> {
@@ -105,6 +112,7 @@ impl Tenant {
             declarations: declarations.map_err(|problems| file.apply_error(&problems.into()))?,
             files: self.modules_of(file, stores_code).await?,
             options: file.options.clone(),
+            keeps_triggers: false,
         })
     }
 

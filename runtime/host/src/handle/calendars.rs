@@ -1,6 +1,7 @@
 use tickcell_model::{
-    CalendarSpec, Manifest, Name, Problems, Refusal, Source,
+    Calendar, CalendarSpec, Manifest, Name, Problems, Refusal, Source,
     api::{CalendarDetail, IfExists},
+    calendar_chain,
 };
 
 use super::Deed;
@@ -14,6 +15,15 @@ impl Tenant {
     pub async fn calendar(&self, name: &Name) -> Result<CalendarDetail, Refusal> {
         let name = name.clone();
         self.read(move |engine, _| engine.calendar(&name)).await
+    }
+
+    /// What it and its bases exclude.
+    pub async fn exclusions(&self, name: &Name) -> Result<Calendar, Refusal> {
+        let name = name.clone();
+        self.read(move |engine, _| {
+            calendar_chain(&name, &engine.bases(Some(&name))).map_err(Refusal::NotFound)
+        })
+        .await
     }
 
     /// The triggers of a calendar that is replaced follow the new one at once.

@@ -1,8 +1,9 @@
 use std::sync::Arc;
 
-use tickcell_engine::Engine;
+use tickcell_engine::{Engine, Submission};
 use tickcell_model::{
-    FiringId, JobDataMap, JobSpec, Key, Manifest, Problems, Refusal, Run, RunId, Source, Value,
+    FieldPath, FiringId, JobDataMap, JobSpec, Key, Manifest, Problems, Refusal, Run, RunId, Source,
+    Value,
     api::{IfExists, JobDetail, JobSummary, KeyQuery, Page, TriggerDetail},
 };
 use tokio::sync::oneshot;
@@ -56,20 +57,53 @@ impl Tenant {
     /// Creates or replaces a job of an uploaded module. Its triggers replace those that it was put
     /// with before, and any others stay.
     pub async fn put_job(&self, spec: JobSpec) -> Result<JobDetail, Refusal> {
-        let (key, manifest) = (
-            Key::new(&spec.group, &spec.name),
-            Manifest { jobs: vec![spec], ..Manifest::default() },
-        );
-        let submission = self
-            .by_a_call(Source::API_JOB, manifest, IfExists::Replace)
-            .await
-            .map_err(Problems::of_lone)?;
+        let key = Key::new(&spec.group, &spec.name);
+        let submission = self.of_one_job(spec, IfExists::Replace).await?;
         self.change(Deed::admin("job put", &key).heavy(), move |engine, now| {
             engine.apply(submission, now).map_err(Problems::of_lone)?;
             let finished = "it is not durable, and has finished this schedule; delete it to have it fire again";
             engine.job(&key).map_err(|_| Refusal::Conflict(finished.into()))
         })
         .await
+    }
+
+    /// Creates a job of an uploaded module, with its triggers. One that exists is left as it is.
+    pub async fn add_job(&self, spec: JobSpec) -> Result<Key, Refusal> {
+        let key = Key::new(&spec.group, &spec.name);
+        let submission = self.of_one_job(spec, IfExists::Fail).await?;
+        self.change(Deed::admin("job add", &key), move |engine, now| {
+            if engine.job_data(&key).is_ok() {
+                let message = format!("the job {key} exists already; choose another name");
+                return Err(FieldPath::of("name").problem(message).into());
+            }
+            engine.apply(submission, now).map_err(Problems::of_lone)?;
+            Ok(key)
+        })
+        .await
+    }
+
+    /// Changes a job's settings. It keeps its triggers and its source, which may set them back.
+    pub async fn edit_job(&self, spec: JobSpec) -> Result<(), Refusal> {
+        let (key, durable) = (Key::new(&spec.group, &spec.name), spec.durable);
+        // Whether it may be otherwise depends on its stored triggers.
+        let alone = JobSpec { durable: true, triggers: Vec::new(), ..spec };
+        let mut submission = self.of_one_job(alone, IfExists::Replace).await?;
+        submission.declarations.jobs[0].spec.durable = durable;
+        self.change(Deed::admin("job edit", &key).heavy(), move |engine, now| {
+            let JobDetail { source, triggers, .. } = engine.job(&key)?;
+            if !durable && triggers.is_empty() {
+                let message = "a job that is not durable needs a trigger; add one first";
+                return Err(FieldPath::of("durable").problem(message).into());
+            }
+            let submission = Submission { source, keeps_triggers: true, ..submission };
+            Ok(engine.apply(submission, now).map(drop).map_err(Problems::of_lone)?)
+        })
+        .await
+    }
+
+    async fn of_one_job(&self, spec: JobSpec, if_exists: IfExists) -> Result<Submission, Problems> {
+        let manifest = Manifest { jobs: vec![spec], ..Manifest::default() };
+        self.by_a_call(Source::API_JOB, manifest, if_exists).await.map_err(Problems::of_lone)
     }
 
     pub async fn job_triggers(

@@ -3,12 +3,15 @@
 mod account;
 mod apply;
 mod calendars;
+mod channels;
 mod gate;
 mod jobs;
 mod modules;
+mod overview;
 mod pausing;
 mod runs;
 mod triggers;
+mod why;
 
 use std::sync::Arc;
 
@@ -17,7 +20,8 @@ pub(crate) use gate::{Caller, Deed, OPERATOR};
 pub use jobs::PendingFiring;
 pub use modules::Upload;
 use tickcell_model::{
-    EventFilter, JobDataMap, Manifest, Name, Problems, Quotas, Refusal, Value, api::Status,
+    EventFilter, JobDataMap, Manifest, Name, Problems, Quotas, Refusal, TenantDef, Value,
+    api::Status,
 };
 use tickcell_sandbox::Sandbox;
 
@@ -34,7 +38,7 @@ pub struct Tenant {
     resident: Arc<Resident>,
     caller: Caller,
     /// Any handle but a run's keeps the scheduler going.
-    _scheduler: Option<Scheduler>,
+    scheduler: Option<Scheduler>,
 }
 
 impl Tenant {
@@ -44,7 +48,7 @@ impl Tenant {
         caller: Caller,
         scheduler: Option<Scheduler>,
     ) -> Self {
-        Self { shared, resident, caller, _scheduler: scheduler }
+        Self { shared, resident, caller, scheduler }
     }
 
     pub fn name(&self) -> &Name {
@@ -53,6 +57,11 @@ impl Tenant {
 
     pub fn quotas(&self) -> Quotas {
         self.resident.account.read().tenant.settings.quotas
+    }
+
+    /// With its settings, in which the folders have their paths.
+    pub fn definition(&self) -> Arc<TenantDef> {
+        self.resident.tenant()
     }
 
     pub async fn status(&self) -> Result<Status, Refusal> {
@@ -85,7 +94,7 @@ impl Tenant {
         .await
     }
 
-    /// Every job, trigger and calendar as it was declared.
+    /// Every job, trigger, calendar and channel as it was declared.
     pub async fn export(&self) -> Result<Manifest, Refusal> {
         self.read_all(|engine| Ok(engine.export())).await
     }

@@ -1,12 +1,12 @@
 //! A live run is in the engine, and an ended one in the store. The engine is always asked first,
 //! so that a run which ends in between is found twice, and not missed.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, collections::BTreeMap};
 
 use tickcell_engine::Engine;
 use tickcell_model::{
     DataWrite, FiringId, Key, Refusal, Role, Run, RunId, RunState,
-    api::{Fired, Log, MAX_PAGE_SIZE, Page, RunQuery, page_size},
+    api::{Fired, Log, MAX_PAGE_SIZE, Page, Relatives, RunQuery, page_size},
 };
 
 use super::Deed;
@@ -41,6 +41,21 @@ impl Tenant {
         Ok(Page { items, next })
     }
 
+    pub async fn relatives(&self, id: RunId) -> Result<Relatives, Refusal> {
+        let run = self.run(id).await?;
+        let (firing, own) = (run.firing, run.clone());
+        let live = self.read(move |engine, _| Ok(engine.live_relatives(firing))).await?;
+        let ended = self.read_store(move |store, tenant| store.relatives(tenant, &own)).await?;
+        let merged = |ended: Vec<Run>, live: Vec<Run>| {
+            let runs = live.into_iter().map(|run| self.with_news(run)).chain(ended);
+            BTreeMap::from_iter(runs.map(|run| (run.id, run))).into_values().collect()
+        };
+        Ok(Relatives {
+            attempts: merged(ended.attempts, [live.attempts, vec![run]].concat()),
+            children: merged(ended.children, live.children),
+        })
+    }
+
     /// The lines of a run's log that come after the one numbered `after`.
     pub async fn log(&self, id: RunId, after: u64) -> Result<Log, Refusal> {
         self.require(Role::View)?;
@@ -64,8 +79,7 @@ impl Tenant {
     /// refused if the firing has not ended, or has succeeded since.
     pub async fn retry(&self, id: RunId) -> Result<Fired, Refusal> {
         self.require(Role::Operate)?;
-        let run = self.run(id).await?;
-        let last = self.last_run_of(&run.job, run.firing, id).await?.unwrap_or(run);
+        let last = self.relatives(id).await?.attempts.pop().ok_or(Refusal::no_run(id))?;
         let retry = move |engine: &mut Engine, now| {
             Ok(Fired { firing: engine.retry(&last, now)?, job: last.job })
         };
@@ -103,10 +117,19 @@ impl Tenant {
     }
 
     /// Adds what only the run itself knows so far.
-    fn with_news(&self, run: Run) -> Run {
+    pub(super) fn with_news(&self, run: Run) -> Run {
         match self.resident.live_run(run.id) {
-            Some(live) => Run { started_at: live.started_at(), progress: live.progress(), ..run },
-            None => run,
+            Some(live) if run.state == RunState::Running => {
+                let (fuel, peak_memory) = live.used();
+                Run {
+                    started_at: live.started_at(),
+                    progress: live.progress(),
+                    fuel,
+                    peak_memory,
+                    ..run
+                }
+            }
+            _ => run,
         }
     }
 }

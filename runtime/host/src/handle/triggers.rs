@@ -1,10 +1,10 @@
 use tickcell_model::{
-    Key, Manifest, Problems, Refusal, Source, Timestamp, TriggerSpec,
-    api::{Backfill, BatchAdded, IfExists, KeyQuery, Page, TriggerDetail},
+    Key, Manifest, Name, Problems, Refusal, Source, Timestamp, TriggerSpec,
+    api::{Backfill, BatchAdded, IfExists, KeyQuery, Page, Preview, TriggerDetail},
 };
 
 use super::Deed;
-use crate::Tenant;
+use crate::{Tenant, scheduler::blocking};
 
 impl Tenant {
     pub async fn triggers(&self, query: KeyQuery) -> Result<Page<TriggerDetail, Key>, Refusal> {
@@ -33,6 +33,27 @@ impl Tenant {
                 .apply(submission, now)
                 .map_err(|problems| super::refusal_of_one(problems, is_taken))?;
             engine.trigger(&key)
+        })
+        .await
+    }
+
+    /// The first times of a trigger that would be added now. Its `job` need not exist.
+    pub async fn preview(&self, spec: TriggerSpec, count: usize) -> Result<Preview, Refusal> {
+        let job = Some(Key::new(&Name::DEFAULT_GROUP, &Name::DEFAULT_GROUP));
+        let manifest =
+            Manifest { triggers: vec![TriggerSpec { job, ..spec }], ..Manifest::default() };
+        let submission = self.by_a_call(Source::API, manifest, IfExists::Fail).await;
+        let trigger = submission.map_err(Problems::of_lone)?.declarations.triggers.remove(0);
+        let name = trigger.spec.calendar.clone();
+        let (calendars, now) =
+            self.read(move |engine, now| Ok((engine.bases(name.as_ref()), now))).await?;
+        blocking(move || {
+            let schedule = trigger.new_schedule_among(&calendars, now);
+            let schedule = schedule.map_err(|problem| Problems::from(problem).of_lone())?;
+            Ok(Preview {
+                times: schedule.times_after(now).take(count).collect(),
+                spec: trigger.spec,
+            })
         })
         .await
     }

@@ -118,7 +118,7 @@ pub struct ModuleDetail {
     pub summary: ModuleSummary,
     /// Newest first.
     pub versions: Vec<VersionInfo>,
-    /// The first hundred jobs that use it.
+    /// Up to a hundred of the jobs that use it.
     pub jobs: Vec<ModuleUser>,
 }
 

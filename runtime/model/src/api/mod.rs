@@ -1,8 +1,10 @@
 //! What callers send to a scheduler and get back, through the library or over HTTP.
 
 mod hosting;
+mod operations;
 
 pub use hosting::*;
+pub use operations::*;
 use std::{collections::BTreeMap, fmt};
 
 use schemars::JsonSchema;
@@ -89,6 +91,7 @@ pub enum Action {
 pub enum Kind {
     Module,
     Calendar,
+    Channel,
     Job,
     Trigger,
 }
@@ -156,13 +159,18 @@ impl PageQuery {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Status {
     pub jobs: usize,
     pub triggers: usize,
     pub running: usize,
     /// Firings that wait for a run.
     pub waiting: usize,
+    /// Jobs whose firings have failed since their last success.
+    pub failing: usize,
+    pub overdue: usize,
+    /// Those that are yet to be delivered.
+    pub alerts: usize,
     /// Why no run starts, if a quota or a suspension is the reason.
     pub held: Option<String>,
     pub runs: RunCounts,
@@ -224,7 +232,12 @@ pub struct JobSummary {
     pub description: String,
     pub module: ModuleRef,
     pub paused: bool,
+    /// Whether a firing has failed since its last success.
+    pub failing: bool,
+    pub overdue: bool,
     pub running: usize,
+    /// That of the trigger which fires next, in words.
+    pub schedule: Option<String>,
     pub next_fire: Option<Timestamp>,
     pub runs: RunCounts,
 }

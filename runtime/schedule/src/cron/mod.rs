@@ -4,6 +4,7 @@ mod days;
 mod field;
 mod parse;
 mod search;
+mod words;
 
 use std::{fmt, sync::Arc};
 

@@ -5,8 +5,10 @@ use axum::{
 };
 use serde_json::{Map, Value};
 use tickcell_model::{
-    JobDataMap, JobSpec, Key, Run,
-    api::{Fire, Fired, Interrupted, JobDetail, JobSummary, KeyQuery, Page, TriggerDetail},
+    JobDataMap, JobSpec, Key, Run, Why,
+    api::{
+        Fire, Fired, Interrupted, JobDetail, JobSummary, KeyQuery, Page, TriggerDetail, WhyQuery,
+    },
 };
 
 use super::{Answer, Done};
@@ -29,6 +31,12 @@ pub(super) fn routes(api: &mut Api) {
             "Delete a job with its triggers and data",
         )
         .route("GET /jobs/{group}/{name}/triggers", VIEW, triggers, "List a job's triggers")
+        .route(
+            "GET /jobs/{group}/{name}/why",
+            VIEW,
+            why,
+            "Tell why a job is not running, or did not",
+        )
         .route("GET /jobs/{group}/{name}/data", VIEW, data, "Show a job's data")
         .route(
             "PATCH /jobs/{group}/{name}/data",
@@ -72,6 +80,17 @@ async fn triggers(
     Query(query): Query<KeyQuery>,
 ) -> Answer<Page<TriggerDetail, Key>> {
     Ok(Json(tenant.job_triggers(&key, query).await?))
+}
+
+async fn why(
+    InTenant(tenant): InTenant,
+    PathKey(key): PathKey,
+    Query(query): Query<WhyQuery>,
+) -> Answer<Why> {
+    Ok(Json(match query.at {
+        Some(at) => tenant.why_at(&key, at, None).await?,
+        None => tenant.why(&key).await?,
+    }))
 }
 
 async fn data(InTenant(tenant): InTenant, PathKey(key): PathKey) -> Answer<JobDataMap> {

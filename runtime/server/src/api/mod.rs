@@ -1,6 +1,8 @@
 //! The routes under `/api/v1`, a file for each noun.
 
+mod backup;
 mod calendars;
+mod channels;
 mod events;
 mod groups;
 mod jobs;
@@ -28,6 +30,7 @@ type Done = Result<NoContent, HttpError>;
 pub(crate) fn routes(app: &App) -> Router<App> {
     let mut api = Api::new(app);
     scheduler::routes(api.section("scheduler", ""));
+    backup::routes(api.section("backup", ""));
     tenants::routes(api.section("tenants", "/tenants"));
     tenant::routes(api.section("tenant", IN_TENANT));
     tokens::routes(api.section("tokens", IN_TENANT));
@@ -38,6 +41,7 @@ pub(crate) fn routes(app: &App) -> Router<App> {
     triggers::routes(api.section("triggers", IN_TENANT));
     groups::routes(api.section("groups", IN_TENANT));
     calendars::routes(api.section("calendars", IN_TENANT));
+    channels::routes(api.section("channels", IN_TENANT));
     runs::routes(api.section("runs", IN_TENANT));
     events::routes(api.section("events", IN_TENANT));
     api.finish()

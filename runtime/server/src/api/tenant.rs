@@ -2,7 +2,7 @@ use axum::{Json, response::NoContent};
 use serde_json::{Map, Value};
 use tickcell_model::{
     AuditEntry, JobDataMap, Timestamp, Usage,
-    api::{AuditQuery, Page, Status, UsageQuery},
+    api::{ActivityQuery, ActivitySeries, AuditQuery, Overview, Page, Status, UsageQuery},
 };
 
 use super::{Answer, Done};
@@ -15,6 +15,18 @@ use crate::{
 
 pub(super) fn routes(api: &mut Api) {
     api.route("GET /status", VIEW, status, "Count the jobs, triggers and runs")
+        .route(
+            "GET /overview",
+            VIEW,
+            overview,
+            "Show what fails, what is running and what fires next",
+        )
+        .route(
+            "GET /activity",
+            VIEW,
+            activity,
+            "Count outcomes and lateness by the minute, hour or day",
+        )
         .route("GET /usage", VIEW, usage, "List what was used, by the hour")
         .route("GET /audit", ADMIN, audit, "List who changed what, newest first")
         .route("GET /context", VIEW, context, "Show the map that all jobs can read")
@@ -24,6 +36,17 @@ pub(super) fn routes(api: &mut Api) {
 
 async fn status(InTenant(tenant): InTenant) -> Answer<Status> {
     Ok(Json(tenant.status().await?))
+}
+
+async fn overview(InTenant(tenant): InTenant) -> Answer<Overview> {
+    Ok(Json(tenant.overview().await?))
+}
+
+async fn activity(
+    InTenant(tenant): InTenant,
+    Query(query): Query<ActivityQuery>,
+) -> Answer<ActivitySeries> {
+    Ok(Json(ActivitySeries { periods: tenant.activity(query.period).await? }))
 }
 
 async fn usage(

@@ -1,12 +1,11 @@
-use axum::{Json, extract::State, response::NoContent};
+use axum::{Json, response::NoContent};
 use tickcell_model::{
-    TimeSpan, TokenInfo,
+    TokenInfo,
     api::{CreatedToken, NewToken, PageQuery},
 };
 
 use super::{Answer, Done, Listed};
 use crate::{
-    App,
     body::Body,
     extract::{InTenant, PathName, Query},
     guard::ADMIN,
@@ -23,18 +22,7 @@ async fn list(InTenant(tenant): InTenant, Query(page): Query<PageQuery>) -> List
     Ok(Json(page.cut(tenant.tokens()?, |token| token.id.as_str())))
 }
 
-async fn create(
-    State(app): State<App>,
-    InTenant(tenant): InTenant,
-    Body(mut new): Body<NewToken>,
-) -> Answer<CreatedToken> {
-    // An expiry would mean nothing if a token could make one that outlives it.
-    if let Some(own) = tenant.token() {
-        let left = own.expires_at.since(app.scheduler.now()).as_secs();
-        if new.expires_in.duration().as_secs() >= left {
-            new.expires_in = TimeSpan::from_secs(left);
-        }
-    }
+async fn create(InTenant(tenant): InTenant, Body(new): Body<NewToken>) -> Answer<CreatedToken> {
     Ok(Json(tenant.create_token(new).await?))
 }
 

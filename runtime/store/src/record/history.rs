@@ -1,11 +1,18 @@
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 use tickcell_model::{
-    FiringId, Fuel, Level, LogLine, ModuleRef, Outcome, Run, RunId, RunProgress, RunState, Size,
-    Skipped, Timestamp,
+    FiringId, Fuel, Level, Limits, LogLine, ModuleRef, Outcome, Reason, Run, RunId, RunProgress,
+    RunState, Size, Skipped, Timestamp,
 };
 
-use super::{Micros, damaged, pack, pack_json, parse, unpack, unpack_json};
-use crate::StoreError;
+use super::{
+    Micros, damaged, pack, pack_changes, pack_json, parse, unpack, unpack_changes, unpack_json,
+};
+use crate::{
+    StoreError,
+    keys::{ATTEMPT, CHILD, relative},
+};
 
 #[derive(Serialize, Deserialize)]
 struct RunRecord<'a> {
@@ -24,10 +31,14 @@ struct RunRecord<'a> {
     parent: &'a [u8],
     fuel: u64,
     peak_memory: u64,
+    limits: Option<(u64, u64, Duration)>,
+    changes: Vec<[&'a str; 3]>,
     attempt: u32,
+    refires: u32,
     recovering: bool,
     progress: Option<(u64, Option<u64>, &'a str)>,
     skipped: Option<(Micros, u64)>,
+    skipped_for: Option<u8>,
     scheduled_at: Micros,
     started_at: Option<Micros>,
     finished_at: Option<Micros>,
@@ -47,7 +58,11 @@ pub(crate) fn encode_run(run: &Run) -> Vec<u8> {
         parent: &pack_json(&run.parent),
         fuel: run.fuel.0,
         peak_memory: run.peak_memory.0,
+        limits: run.limits.map(|it| (it.fuel.0, it.memory.0, it.timeout.duration())),
+        changes: pack_changes(run.changes.as_ref()),
+        skipped_for: run.skipped_for.map(|reason| reason as u8),
         attempt: run.attempt,
+        refires: run.refires,
         recovering: run.recovering,
         progress: run.progress.as_ref().map(|p| (p.done, p.total, &*p.message)),
         skipped: run.skipped.map(|skipped| (skipped.last.into(), skipped.count)),
@@ -75,7 +90,15 @@ pub(crate) fn decode_run(id: RunId, bytes: &[u8]) -> Result<Run, StoreError> {
         parent: unpack_json(record.parent)?,
         fuel: Fuel(record.fuel),
         peak_memory: Size(record.peak_memory),
+        limits: record.limits.map(|(fuel, memory, timeout)| Limits {
+            fuel: Fuel(fuel),
+            memory: Size(memory),
+            timeout: timeout.into(),
+        }),
+        changes: unpack_changes(&record.changes),
+        skipped_for: record.skipped_for.map(|code| by_code(&Reason::OF_SKIPS, code)).transpose()?,
         attempt: record.attempt,
+        refires: record.refires,
         recovering: record.recovering,
         progress: (record.progress).map(|(done, total, message)| RunProgress {
             done,
@@ -125,6 +148,8 @@ pub(crate) struct Summary {
     /// With its log.
     pub(crate) size: u64,
     finished_at: Micros,
+    /// The firings under which it is indexed: its own, and its parent.
+    relatives: [Option<u64>; 2],
 }
 
 impl Summary {
@@ -134,7 +159,16 @@ impl Summary {
             has_log,
             size: size as u64,
             finished_at: run.finished_at.unwrap_or(run.scheduled_at).into(),
+            relatives: [
+                run.may_have_siblings().then_some(run.firing.0),
+                run.parent.as_ref().map(|parent| parent.firing_id.0),
+            ],
         }
+    }
+
+    pub(crate) fn relative_keys(self, run: u64) -> impl Iterator<Item = Vec<u8>> {
+        let firings = [ATTEMPT, CHILD].into_iter().zip(self.relatives);
+        firings.filter_map(move |(kind, firing)| Some(relative(kind, firing?, run)))
     }
 
     pub(crate) fn outcome(&self) -> Option<Outcome> {

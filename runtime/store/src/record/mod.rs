@@ -8,7 +8,7 @@ pub(crate) mod state;
 use std::{fmt::Display, str::FromStr};
 
 use serde::{Deserialize, Serialize};
-use tickcell_model::Timestamp;
+use tickcell_model::{DataChange, DataChanges, Timestamp};
 
 use crate::StoreError;
 
@@ -59,4 +59,17 @@ fn pack_json<T: Serialize + Default + PartialEq>(value: &T) -> Vec<u8> {
 
 fn unpack_json<'a, T: Deserialize<'a> + Default>(bytes: &'a [u8]) -> Result<T, StoreError> {
     if bytes.is_empty() { Ok(T::default()) } else { from_json(bytes) }
+}
+
+fn pack_changes(changes: Option<&DataChanges>) -> Vec<[&str; 3]> {
+    let changes = changes.into_iter().flat_map(|changes| &*changes.0);
+    changes.map(|DataChange { key, from, to }| [key, from, to].map(|text| text.as_str())).collect()
+}
+
+fn unpack_changes(records: &[[&str; 3]]) -> Option<DataChanges> {
+    let change = |record: &[&str; 3]| {
+        let [key, from, to] = record.map(Into::into);
+        DataChange { key, from, to }
+    };
+    (!records.is_empty()).then(|| DataChanges(records.iter().map(change).collect()))
 }

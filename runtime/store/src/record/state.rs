@@ -1,12 +1,12 @@
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
 use tickcell_model::{
-    CodeHash, Firing, FiringId, Fuel, JobState, ModuleVersion, Origin, Outcome, Phase, Progress,
-    RunCounts, RunId, Stretch, Tally, Timestamp, Usage,
+    Activity, CodeHash, Firing, FiringId, Fuel, JobState, ModuleVersion, Origin, Outcome, Pause,
+    Phase, Progress, RunCounts, RunId, Stretch, Tally, Usage,
 };
 
-use super::{Micros, pack, pack_json, parse, unpack, unpack_json};
+use super::{Micros, pack, pack_changes, pack_json, parse, unpack, unpack_changes, unpack_json};
 use crate::StoreError;
 
 type Counts = [u64; Outcome::ALL.len()];
@@ -26,17 +26,19 @@ pub(crate) fn encode_tally(tally: &Tally) -> Vec<u8> {
         tally.last_run.0,
         tally.last_firing.0,
         tally.last_audit,
+        tally.last_alert,
         counts(&tally.runs),
         tally.disorder,
     ))
 }
 
 pub(crate) fn decode_tally(bytes: &[u8]) -> Result<Tally, StoreError> {
-    let (run, firing, last_audit, counts, disorder) = unpack(bytes)?;
+    let (run, firing, last_audit, last_alert, counts, disorder) = unpack(bytes)?;
     Ok(Tally {
         last_run: RunId(run),
         last_firing: FiringId(firing),
         last_audit,
+        last_alert,
         runs: run_counts(counts),
         disorder,
     })
@@ -58,18 +60,40 @@ pub(crate) fn decode_usage(bytes: &[u8]) -> Result<(u64, Usage), StoreError> {
     Ok((number, Usage { hour, runs, fuel, time_us, network_bytes, log_bytes, stored_bytes }))
 }
 
+pub(crate) fn encode_activity(activity: &Activity) -> Vec<u8> {
+    let Activity { start, runs, started, total_lateness_us, most_lateness_us } = *activity;
+    pack(&(Micros::from(start), counts(&runs), started, total_lateness_us, most_lateness_us))
+}
+
+pub(crate) fn decode_activity(bytes: &[u8]) -> Result<Activity, StoreError> {
+    let (start, counts, started, total_lateness_us, most_lateness_us) = unpack(bytes)?;
+    let (start, runs) = (<Micros>::into(start), run_counts(counts));
+    Ok(Activity { start, runs, started, total_lateness_us, most_lateness_us })
+}
+
+type PauseRecord<'a> = Option<(Micros, &'a str)>;
+
+fn pack_pause(pause: Option<&Pause>) -> PauseRecord<'_> {
+    pause.map(|pause| (pause.since.into(), &*pause.by))
+}
+
+fn unpack_pause(record: PauseRecord) -> Option<Arc<Pause>> {
+    record.map(|(since, by)| Arc::new(Pause { since: since.into(), by: by.into() }))
+}
+
 pub(crate) fn encode_job(state: &JobState) -> Vec<u8> {
-    pack(&(state.paused.map(Micros::from), counts(&state.runs)))
+    pack(&(pack_pause(state.paused.as_deref()), counts(&state.runs)))
 }
 
 pub(crate) fn decode_job(bytes: &[u8]) -> Result<JobState, StoreError> {
-    let (paused, counts): (Option<Micros>, _) = unpack(bytes)?;
-    Ok(JobState { paused: paused.map(Into::into), runs: run_counts(counts) })
+    let (paused, counts) = unpack(bytes)?;
+    Ok(JobState { paused: unpack_pause(paused), runs: run_counts(counts) })
 }
 
 #[derive(Serialize, Deserialize)]
-struct TriggerRecord {
-    paused: Option<Micros>,
+struct TriggerRecord<'a> {
+    #[serde(borrow)]
+    paused: PauseRecord<'a>,
     created: Micros,
     origin: (Micros, u64),
     stopped: bool,
@@ -80,9 +104,9 @@ struct TriggerRecord {
     unfired: Vec<(Micros, Micros)>,
 }
 
-pub(crate) fn encode_trigger(progress: &Progress, paused: Option<Timestamp>) -> Vec<u8> {
+pub(crate) fn encode_trigger(progress: &Progress, paused: Option<&Pause>) -> Vec<u8> {
     pack(&TriggerRecord {
-        paused: paused.map(Into::into),
+        paused: pack_pause(paused),
         stopped: progress.stopped,
         created: progress.created.into(),
         origin: (progress.origin.at.into(), progress.origin.used),
@@ -94,7 +118,7 @@ pub(crate) fn encode_trigger(progress: &Progress, paused: Option<Timestamp>) -> 
     })
 }
 
-pub(crate) fn decode_trigger(bytes: &[u8]) -> Result<(Progress, Option<Timestamp>), StoreError> {
+pub(crate) fn decode_trigger(bytes: &[u8]) -> Result<(Progress, Option<Arc<Pause>>), StoreError> {
     let record: TriggerRecord = unpack(bytes)?;
     let stretch =
         |(first, last): (Micros, Micros)| Stretch { first: first.into(), last: last.into() };
@@ -108,7 +132,7 @@ pub(crate) fn decode_trigger(bytes: &[u8]) -> Result<(Progress, Option<Timestamp
         fired: record.fired,
         unfired: record.unfired.into_iter().map(stretch).collect(),
     };
-    Ok((progress, record.paused.map(Into::into)))
+    Ok((progress, unpack_pause(record.paused)))
 }
 
 #[derive(Serialize, Deserialize)]
@@ -128,6 +152,7 @@ struct FiringRecord<'a> {
     attempt: u32,
     recovering: bool,
     crashes: u8,
+    checkpointed: Vec<[&'a str; 3]>,
     phase: PhaseRecord,
     since: Micros,
 }
@@ -154,6 +179,7 @@ pub(crate) fn encode_firing(firing: &Firing) -> Vec<u8> {
         attempt: firing.attempt,
         recovering: firing.recovering,
         crashes: firing.crashes,
+        checkpointed: pack_changes(firing.checkpointed.as_ref()),
         phase: match firing.phase {
             Phase::Queued => PhaseRecord::Queued,
             Phase::Resuming(wait) => PhaseRecord::Resuming(wait),
@@ -181,6 +207,7 @@ pub(crate) fn decode_firing(id: FiringId, bytes: &[u8]) -> Result<Firing, StoreE
         attempt: record.attempt,
         recovering: record.recovering,
         crashes: record.crashes,
+        checkpointed: unpack_changes(&record.checkpointed),
         phase: match record.phase {
             PhaseRecord::Queued => Phase::Queued,
             PhaseRecord::Resuming(wait) => Phase::Resuming(wait),
