@@ -41,7 +41,9 @@ impl Command {
             }
             Self::Restore { file, data_dir } => {
                 let backup = Backup::open(&file).with_context(|| file.display().to_string())?;
-                let store = backup.restore(&data_dir)?;
+                let store = backup.restore(&data_dir);
+                let store =
+                    store.with_context(|| format!("cannot restore into {}", data_dir.display()))?;
                 let tenants = store.tenants()?.len();
                 store.close()?;
                 let key = data_dir.join("secrets.key");
@@ -62,6 +64,7 @@ impl Command {
 
 async fn save(remote: &Remote, path: &Path) -> Result<Size> {
     let cannot_write = || format!("cannot write {}", path.display());
+    anyhow::ensure!(!path.is_dir(), "{} is a folder; name a file in it", path.display());
     let folder = std::path::absolute(path)?.with_file_name("");
     // A temporary file is for its owner's eyes only, and stays so under its final name.
     let mut file = tempfile::NamedTempFile::new_in(&folder).with_context(cannot_write)?;

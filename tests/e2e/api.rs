@@ -202,6 +202,8 @@ async fn every_list_gives_the_same_items_in_pages_as_at_once() {
         server
             .call(&folder.token(""), &format!("PUT secrets/{name}"), r#"{"value": "hush"}"#)
             .await;
+        let channel = r#"{"email": ["ops@example.com"]}"#;
+        server.call(&folder.operator_token(), &format!("PUT channels/{name}"), channel).await;
     }
     let token = folder.operator_token();
     let document = server.call("", "GET /api/v1/openapi.json", "").await.1;

@@ -86,7 +86,9 @@ impl Engine {
 
     /// Follows a change to a job's `alert`.
     pub(crate) fn watch(&mut self, job: &Key, now: Timestamp) {
-        self.set_health(job, self.watched(job, self.health(job), now));
+        let health = self.watched(job, self.health(job), now);
+        // It may have new channels, which hear of its next failure.
+        self.set_health(job, Health { told_at: health.told_at.map(|_| Timestamp::MIN), ..health });
     }
 
     pub(crate) fn set_health(&mut self, job: &Key, health: Health) {

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use tickcell_model::{
-    Firing, Key, Overlap, Pause, Phase, Reason, Refusal, Stretch, Timestamp, Why, WrittenTime, Zone,
+    Failing, Firing, Key, Overlap, Pause, Phase, Reason, Refusal, Stretch, Timestamp, Why,
+    WrittenTime, Zone,
 };
 
 use crate::{
@@ -52,7 +53,8 @@ impl Engine {
                 "It is due, and waits for one of the server's slots; the operator can raise max_running.",
             ),
             (_, _, Some(firing)) => self.under_way(firing),
-            _ => return Ok(self.paused_triggers(entry)),
+            _ if entry.first_turn().is_some() => return Ok(None),
+            _ => return Ok(self.paused_trigger(entry, None)),
         }))
     }
 
@@ -62,15 +64,33 @@ impl Engine {
         let live = self.some_triggers(job).filter(|it| !self.state.is_finished(it, now));
         let followed = live.filter_map(|it| it.trigger.settings.after.as_ref()).next();
         Ok(match (entry.first_turn(), followed) {
-            (Some(turn), _) => Reason::Scheduled.because(format!("It fires next at {}.", turn.at)),
+            (Some(turn), _) => {
+                let next = format!("It fires next at {}.", turn.at);
+                match self.paused_trigger(entry, Some(turn.at)) {
+                    Some(why) => Why { answer: format!("{} {next}", why.answer), ..why },
+                    None => Reason::Scheduled.because(next),
+                }
+            }
+            (_, Some(other)) if !self.state.jobs.contains_key(other) => Reason::NotScheduled
+                .because(format!("It fires after {other}, and there is no such job any more.")),
             (_, Some(other)) => {
-                Reason::Waiting.because(format!("It fires after {other}, and waits for that."))
+                let failure =
+                    self.failure(other).map(|it| format!(" That job is failing. {}", it.answer));
+                let failure = failure.unwrap_or_default();
+                Reason::Waiting
+                    .because(format!("It fires after {other}, and waits for that.{failure}"))
             }
             _ if entry.triggers.len() == 0 => {
                 Reason::NotScheduled.because("It has no trigger, so it runs only when it is fired.")
             }
             _ => Reason::Finished.because("Its triggers have no time left."),
         })
+    }
+
+    /// If it has had no success since.
+    pub fn failure(&self, job: &Key) -> Option<Why> {
+        let Failing { run, outcome, error, .. } = self.state.health.failing(job)?;
+        Some(Reason::Failed.because(format!("Run {run} {}: {error}", outcome.in_words())).of(*run))
     }
 
     /// If a calendar has excluded the latest time of a trigger, and that was after `since`.
@@ -94,7 +114,13 @@ impl Engine {
         let own = self.some_triggers(job).next().and_then(|it| it.trigger.settings.zone.clone());
         let zone = zone.or(own).unwrap_or_else(|| self.state.account.tenant.settings.zone.clone());
         let first = at.first_instant(&zone);
-        let unit = [60, 1].into_iter().find(|unit| first.micros() % (unit * 1_000_000) == 0);
+        // A whole minute stands for its first second, if that is a time of the job's.
+        let second = Stretch { first, last: (first + Duration::from_secs(1)).just_before() };
+        let is_a_time = self
+            .some_triggers(job)
+            .any(|it| it.progress.times_within(&it.trigger.schedule(), second).next().is_some());
+        let mut units = [60, 1].into_iter().skip(is_a_time.into());
+        let unit = units.find(|unit| first.micros() % (unit * 1_000_000) == 0);
         let end_of_unit = first + Duration::from_secs(unit.unwrap_or(0).unsigned_abs());
         Stretch { first, last: at.last_instant(&zone).max(end_of_unit.just_before()) }
     }
@@ -121,6 +147,9 @@ impl Engine {
         let obstacle = self.obstacle(job, is_standby, now)?;
         let first_by = |schedule_of: &dyn Fn(&TriggerEntry) -> _| {
             let firsts = self.some_triggers(job).filter_map(|entry| {
+                let created = Some(entry.progress.created).filter(|it| *it <= times.last);
+                let times =
+                    Stretch { first: times.first.max(created.unwrap_or(times.first)), ..times };
                 Some((entry.progress.times_within(&schedule_of(entry), times).next()?, entry))
             });
             firsts.min_by_key(|(time, _)| *time)
@@ -128,7 +157,9 @@ impl Engine {
         let allowed = first_by(&|entry| self.state.schedule(&entry.trigger));
         let Some((time, entry)) = allowed.or_else(|| first_by(&|entry| entry.trigger.schedule()))
         else {
-            return Ok(self.nearest_times(job, times));
+            let has_times = self.some_triggers(job).any(|it| it.trigger.settings.after.is_none());
+            let outlook = self.outlook(job, now).ok().filter(|_| !has_times);
+            return Ok(outlook.unwrap_or_else(|| self.nearest_times(job, times)));
         };
 
         let (trigger, progress) = (&entry.trigger.key, &entry.progress);
@@ -163,7 +194,10 @@ impl Engine {
         let nearest = nearest
             .into_iter()
             .filter_map(|(side, time)| Some(format!(" The nearest {side} it is {}.", time?)));
-        let answer = format!("No trigger has a time at {first}.{}", nearest.collect::<String>());
+        let is_long = last.since(first) > Duration::from_secs(60);
+        let when = if is_long { "on the day from" } else { "at" };
+        let answer =
+            format!("No trigger has a time {when} {first}.{}", nearest.collect::<String>());
         Reason::NotScheduled.because(answer)
     }
 
@@ -211,10 +245,11 @@ impl Engine {
         }
     }
 
-    /// If the job would fire but for them.
-    fn paused_triggers(&self, job: &JobEntry) -> Option<Why> {
-        let mut triggers = self.some_triggers(&job.job.key).filter(|_| job.first_turn().is_none());
-        triggers.find_map(|entry| {
+    /// One that would otherwise fire, and sooner than `before`.
+    fn paused_trigger(&self, job: &JobEntry, before: Option<Timestamp>) -> Option<Why> {
+        let is_sooner =
+            |it: &&TriggerEntry| before.is_none_or(|time| it.due().is_some_and(|due| due < time));
+        self.some_triggers(&job.job.key).filter(is_sooner).find_map(|entry| {
             Some(paused(&format!("Its trigger {}", entry.trigger.key), entry.paused.as_ref()?))
         })
     }

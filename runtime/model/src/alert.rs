@@ -20,6 +20,7 @@ const MAX_ERROR_BYTES: usize = 1000;
 #[serde(deny_unknown_fields, expecting = "a table of to, overdue and repeat")]
 pub struct AlertSpec {
     /// Channels.
+    #[serde(default)]
     pub to: BTreeSet<Name>,
     /// How long it may go without a success.
     #[serde(default, skip_serializing_if = "is_default")]

@@ -27,7 +27,8 @@ impl Tenant {
         let submission =
             self.by_a_call(Source::API, manifest, if_exists).await.map_err(Problems::of_lone)?;
         let key = submission.declarations.triggers[0].key.clone();
-        self.change(Deed::admin("trigger add", &key).heavy(), move |engine, now| {
+        let action = if if_exists == IfExists::Replace { "trigger put" } else { "trigger add" };
+        self.change(Deed::admin(action, &key).heavy(), move |engine, now| {
             let is_taken = if_exists == IfExists::Fail && engine.trigger(&key).is_ok();
             engine
                 .apply(submission, now)

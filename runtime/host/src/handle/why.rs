@@ -18,13 +18,23 @@ impl Tenant {
                     (Reason::Retrying, Some(failure)) => {
                         Why { run: failure.run, ..joined(obstacle, &failure) }
                     }
+                    (Reason::Finished, Some(last)) if last.reason == Reason::Failed => {
+                        joined(last, &obstacle)
+                    }
                     _ => obstacle,
                 });
             }
             let outlook = engine.outlook(&job, now)?;
             let exclusion =
                 engine.last_exclusion(&job, last.as_ref().map(|run| run.scheduled_at), now);
-            Ok(match (last.as_ref().map(Why::of_run), exclusion) {
+            // A time that was skipped for a run has a later id than that run.
+            let last = last.as_ref().map(Why::of_run);
+            let last = last
+                .clone()
+                .filter(|it| it.reason == Reason::Failed)
+                .or(engine.failure(&job))
+                .or(last);
+            Ok(match (last, exclusion) {
                 (Some(last), _) if last.reason == Reason::Failed => joined(last, &outlook),
                 (_, Some(exclusion)) => joined(exclusion, &outlook),
                 // These are over, and stand in the way of nothing.

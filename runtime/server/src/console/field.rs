@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use serde_json::{Map, Value};
+use tickcell_model::CodeHash;
 
 use super::wording::{figure, pretty};
 
@@ -106,16 +107,39 @@ impl Field {
         Some(choices)
     }
 
+    /// Of its key, and of its text as a browser sends that back.
+    pub(super) fn fingerprint(&self) -> String {
+        let text = self.text.replace("\r\n", "\n").replace('\r', "\n");
+        let text = if self.is_tall() { text } else { text.replace('\n', "") };
+        hex::encode(&CodeHash::of(format!("{}={text}", self.key).as_bytes()).0[..8])
+    }
+
+    /// Even if it was left as it was shown.
+    pub(super) fn must_be_read(&self, whole: &Value) -> bool {
+        let has_a_say = self.is_required || self.choices().is_some();
+        self.input == Input::Hidden
+            || has_a_say && at(whole, &self.key).is_null()
+            || self.is_required && self.text.is_empty()
+    }
+
+    /// Whether it cannot show its key of `whole` so that it reads back the same.
+    pub(super) fn would_garble(&self, whole: &Value) -> bool {
+        let read_back = || Self { text: self.text_in(whole), ..self.clone() }.value();
+        matches!(self.input, Input::Lines | Input::Pairs)
+            && !self.text_in(whole).is_empty()
+            && read_back().as_ref() != Ok(at(whole, &self.key))
+    }
+
     /// How it shows its key of `whole`.
     pub(super) fn text_in(&self, whole: &Value) -> String {
-        let at = |key: &str| key.split('.').fold(whole, |value, key| &value[key]);
         let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
         let joined = |items: Vec<String>, glue| items.join(glue);
-        match (&self.input, at(&self.key)) {
+        match (&self.input, at(whole, &self.key)) {
             (Input::Kind(kinds), _) => {
                 let neighbours = self.key.strip_suffix("kind").unwrap_or_default();
-                let used =
-                    kinds.iter().find(|(kind, _)| !at(&format!("{neighbours}{kind}")).is_null());
+                let used = kinds
+                    .iter()
+                    .find(|(kind, _)| !at(whole, &format!("{neighbours}{kind}")).is_null());
                 used.unwrap_or(&kinds[0]).0.clone()
             }
             (Input::Choice(choices), Value::Null) => choices[0].0.clone(),
@@ -157,6 +181,10 @@ impl Field {
                 .map_err(|error| format!("write a JSON object, such as {{\"key\": 1}}: {error}")),
         }
     }
+}
+
+fn at<'a>(whole: &'a Value, key: &str) -> &'a Value {
+    key.split('.').fold(whole, |value, key| &value[key])
 }
 
 fn number(text: &str) -> Result<Value, String> {

@@ -29,6 +29,8 @@ pub(super) struct Form {
     sections: Vec<Section>,
     /// What concerns no one field.
     errors: Vec<String>,
+    /// The fingerprint of each field as it was first shown.
+    shown: String,
 }
 
 pub(super) struct Section {
@@ -64,7 +66,8 @@ impl Form {
         sections: impl Into<Vec<Section>>,
     ) -> Self {
         let (frame, title, sections) = (frame.clone(), title.to_string(), sections.into());
-        Self { frame, title, button, back, note: String::new(), sections, errors: Vec::new() }
+        let (note, errors, shown) = Default::default();
+        Self { frame, title, button, back, note, sections, errors, shown }
     }
 
     pub(super) fn noting(self, note: impl ToString) -> Self {
@@ -80,6 +83,7 @@ impl Form {
     ) -> Page {
         let Some(values) = posted else {
             self.fields().for_each(|field| field.text = field.text_in(&old));
+            self.shown = self.fields().map(|field| field.fingerprint() + " ").collect();
             return render(self);
         };
         let refusal = match self.read(old, &values) {
@@ -103,18 +107,25 @@ impl Form {
         Ok((status, render(self)?).into_response())
     }
 
-    /// A field that was left as it was shown changes nothing, so what it cannot show is kept.
+    /// A field that was left as it was shown changes nothing. So what it cannot show is kept, and
+    /// so is what someone else has changed since.
     pub(super) fn read(&mut self, old: Value, values: &Values) -> Result<Value, Problems> {
         let (mut new, mut problems, mut kind) = (old.clone(), Problems::default(), String::new());
+        let shown = values.get("fingerprints");
+        self.shown = shown.into();
         for field in self.fields() {
             field.text = values.get(&field.key).into();
             let is_used = field.kinds.is_empty() || field.kinds.split(' ').any(|own| own == kind);
+            let is_left = shown.contains(&field.fingerprint()) && !field.must_be_read(&old);
             match (&field.input, field.value()) {
                 (Input::Kind(_), _) => kind.clone_from(&field.text),
                 _ if !is_used => set(&mut new, &field.key, Value::Null),
+                _ if is_left => {}
+                _ if field.would_garble(&old) => problems.add(
+                    path_of(&field.key),
+                    "an item here is empty or has several lines, which this field would not keep; change it with a manifest",
+                ),
                 (_, Err(why)) => problems.add(path_of(&field.key), why),
-                (Input::Choice(_), Ok(value)) => set(&mut new, &field.key, value),
-                _ if is_as_shown(field, &old) => {}
                 (_, Ok(value)) => set(&mut new, &field.key, value),
             }
         }
@@ -138,12 +149,6 @@ impl Form {
     fn fields(&mut self) -> impl Iterator<Item = &mut Field> {
         self.sections.iter_mut().flat_map(|section| &mut section.fields)
     }
-}
-
-/// A browser drops the line breaks of a one-line input.
-fn is_as_shown(field: &Field, old: &Value) -> bool {
-    let shown = field.text_in(old).replace("\r\n", "\n").replace('\r', "\n");
-    field.text == shown || !field.is_tall() && field.text == shown.replace('\n', "")
 }
 
 fn path_of(key: &str) -> FieldPath {

@@ -57,8 +57,10 @@ struct Job {
 async fn list(frame: Frame) -> Page {
     let query = frame.query();
     let (text, group) = (query.get("q").trim(), query.get("group").trim());
+    let (group, text) =
+        text.split_once('/').filter(|_| text.contains('*')).unwrap_or((group, text));
     let pattern = |text: &str| text.parse::<Pattern>().ok().filter(|_| !text.is_empty());
-    let name = pattern(text).filter(|_| text.contains('*'));
+    let name = pattern(text).filter(|_| query.get("q").contains('*'));
     let search = JobSearch {
         text: if name.is_some() { String::new() } else { text.into() },
         keys: KeyQuery {

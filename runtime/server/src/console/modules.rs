@@ -40,6 +40,14 @@ struct Module {
     module: ModuleDetail,
 }
 
+impl Module {
+    /// How many of its jobs are pinned to an older version.
+    fn behind(&self) -> usize {
+        let newest = self.module.summary.newest.version;
+        self.module.jobs.iter().filter(|job| job.pinned.is_some_and(|it| it != newest)).count()
+    }
+}
+
 async fn list(frame: Frame) -> Page {
     let query = PageQuery { cursor: Some(frame.query().get("cursor").into()), limit: PAGE_SIZE };
     let page = query.cut(frame.tenant.modules().await?, |module| module.name.as_str());
