@@ -1,4 +1,7 @@
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+};
 
 use anyhow::Result;
 use tickcell_client::ClientError;
@@ -10,7 +13,7 @@ use tickcell_model::{
 use crate::{
     arguments::{Xml, word},
     connect::Remote,
-    output::{Output, plural},
+    output::{Output, note, plural},
     upload,
 };
 
@@ -59,9 +62,15 @@ impl Apply {
         let if_exists = self.if_exists.unwrap_or(file.options.if_exists);
         let options = ApplyOptions { dry_run, prune, force, if_exists, ..file.options.clone() };
         let manifest = std::mem::take(&mut file.manifest);
+        let pools = BTreeSet::from_iter(manifest.jobs.iter().filter_map(|job| job.pool().cloned()));
         let applied = client.apply(&api::Apply { source, manifest, files, options }).await;
         let applied = applied.map_err(|error| in_file(error, |why| file.apply_error(why)))?;
 
+        for pool in pools {
+            if let Err(ClientError::Refused(Refusal::NotFound(why))) = client.pool(&pool).await {
+                note(format_args!("the jobs of the pool {pool} will wait: {why}"));
+            }
+        }
         output.show(&applied, |text| {
             let shown = if dry_run { usize::MAX } else { MAX_CHANGES_SHOWN };
             applied.changes.iter().take(shown).for_each(|change| text.line(change));

@@ -110,7 +110,8 @@ impl Checked {
         for (index, job) in
             file.manifest.jobs.iter().enumerate().filter(|_| !file.document.is_toml())
         {
-            if matches!(job.module, ModuleRef::Uploaded { .. }) && !mapped.contains(&&job.module) {
+            if matches!(&job.module, Some(module @ ModuleRef::Uploaded { .. }) if !mapped.contains(&module))
+            {
                 problems.add(
                     FieldPath::of("job").join(index).join("module"),
                     "it has no module; supply one",

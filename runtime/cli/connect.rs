@@ -49,6 +49,18 @@ impl Remote {
     }
 }
 
+/// For a worker, whose token is its pool's and so is never a saved one.
+pub(crate) fn server_and_token() -> Result<(Url, String)> {
+    let token = variable("TICKCELL_TOKEN");
+    let token = token
+        .context("set TICKCELL_TOKEN to the pool's token, which `tickcell pool create` prints")?;
+    let url = match (variable("TICKCELL_URL"), Login::saved()?) {
+        (Some(url), _) | (_, Some(Login { url, .. })) => url,
+        _ => nearest(Card::all()).context("set TICKCELL_URL to the server's address")?.url,
+    };
+    Ok((parse_url(&url)?, token))
+}
+
 /// An environment variable, unless it is empty.
 pub(crate) fn variable(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.is_empty())

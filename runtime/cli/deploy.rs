@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::Serialize;
 use tickcell_client::{Client, ClientError};
 use tickcell_model::{
@@ -72,7 +72,7 @@ impl Deploy {
         let key = Key::new(&job.group, &job.name);
         let name = module_name(&key)?;
         let module = ModuleRef::Uploaded { name: name.clone(), version: None };
-        let mut job = self.job.lay_over(JobSpec { module, ..job })?;
+        let mut job = self.job.lay_over(JobSpec { module: Some(module), ..job })?;
         if !self.mounts.is_empty() {
             job.mounts = self.mounts.into_iter().collect();
         }
@@ -138,15 +138,20 @@ async fn starting_point(client: &Client, key: Option<Key>, file: &Path) -> Resul
         old => old?,
     };
     let deployed = old.triggers.into_iter().filter(|trigger| trigger.source.as_str() == SOURCE);
-    Ok(JobSpec { triggers: deployed.map(|trigger| trigger.spec).collect(), ..old.spec })
+    let job = JobSpec { triggers: deployed.map(|trigger| trigger.spec).collect(), ..old.spec };
+    ensure!(
+        job.handler.is_none(),
+        "that job has a handler; to move it to Wasm, give it a module in its manifest"
+    );
+    Ok(job)
 }
 
 async fn declare(client: &Client, mut manifest: Manifest, dry_run: bool) -> Result<()> {
     let mut files = BTreeMap::new();
     // The module may not exist yet, and a dry run takes any file on trust.
     for job in manifest.jobs.iter_mut().filter(|_| dry_run) {
-        job.module = "new.wasm".parse().map_err(anyhow::Error::msg)?;
-        files.insert(job.module.to_string(), CodeHash::of(b""));
+        let file = job.module.insert("new.wasm".parse().map_err(anyhow::Error::msg)?);
+        files.insert(file.to_string(), CodeHash::of(b""));
     }
     let mut apply = Apply::new(SOURCE.into(), manifest, files);
     apply.options.dry_run = dry_run;

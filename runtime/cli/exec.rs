@@ -15,8 +15,8 @@ use serde::Serialize;
 use serde_json::{Map, json};
 use tickcell_host::{Builder, Scheduler, Tenant};
 use tickcell_model::{
-    CodeHash, IpNet, JobDataMap, JobSpec, Key, Manifest, Mount, Name, Run, RunId, api::Apply,
-    printable,
+    CodeHash, IpNet, JobDataMap, JobSpec, Key, Manifest, Mount, Name, Run, RunId, Shards,
+    api::Apply, printable,
 };
 
 use crate::{
@@ -76,7 +76,9 @@ impl Exec {
         let job = declared.unwrap_or_else(|| JobSpec::new(module.name().clone(), module.clone()));
         // It runs once, and now.
         let job = JobSpec {
-            module,
+            module: Some(module.clone()),
+            run_on: None,
+            shards: Shards::default(),
             triggers: Vec::new(),
             retry: None,
             alert: None,
@@ -96,7 +98,7 @@ impl Exec {
             let unset = || format!("the job has the secret {name}; set the variable {name} first");
             tenant.set_secret(name, &variable(name.as_str()).with_context(unset)?).await?;
         }
-        let files = BTreeMap::from([(job.module.to_string(), upload(&tenant, &file).await?)]);
+        let files = BTreeMap::from([(module.to_string(), upload(&tenant, &file).await?)]);
         let key = Key::new(&job.group, &job.name);
         let manifest = Manifest { jobs: vec![job], ..Manifest::default() };
         tenant.apply(Apply::new("exec".into(), manifest, files)).await.map_err(as_options)?;
@@ -114,11 +116,12 @@ impl Exec {
 
 /// A scheduler in memory. Only compiled code outlasts it, in the user's cache folder.
 pub(crate) fn scratch_builder() -> Builder {
-    let mut builder = Scheduler::builder().max_running(NonZeroU32::MIN);
-    if let Ok(base) = etcetera::choose_base_strategy() {
-        builder = builder.compiled_dir(base.cache_dir().join("tickcell").join("compiled"));
-    }
-    builder
+    let builder = Scheduler::builder().max_running(NonZeroU32::MIN);
+    compiled_dir().into_iter().fold(builder, Builder::compiled_dir)
+}
+
+pub(crate) fn compiled_dir() -> Option<PathBuf> {
+    Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("tickcell").join("compiled"))
 }
 
 pub(crate) async fn upload(tenant: &Tenant, file: &Path) -> Result<CodeHash> {

@@ -1,11 +1,11 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use tickcell_model::{ModuleRef, Zone};
+use tickcell_model::{ModuleRef, Name, Zone};
 use tickcell_quartz::{JobFile, XmlOptions, parse_zone};
 
 use crate::{
-    arguments::class,
+    arguments::{assignment, class},
     output::{Output, note},
 };
 
@@ -21,6 +21,14 @@ pub(crate) enum Command {
     },
     /// A crontab's schedules. Each command becomes a job whose module you supply
     Crontab(File),
+    /// An export of xxl-job's table xxl_job_info, as CSV or JSON
+    XxlJob {
+        #[command(flatten)]
+        file: File,
+        /// The app name of an executor group, from the table xxl_job_group. It becomes the pool
+        #[arg(long = "app", value_name = "ID=NAME", value_parser = app)]
+        apps: Vec<(u64, Name)>,
+    },
 }
 
 #[derive(clap::Args)]
@@ -43,8 +51,17 @@ impl Command {
                 )
             }
             Self::Crontab(File { path, zone }) => JobFile::read_crontab(&path, &zone),
+            Self::XxlJob { file: File { path, zone }, apps } => {
+                JobFile::read_xxl_job(&path, &zone, &apps.into_iter().collect())
+            }
         }?;
         read.import_notes().iter().for_each(note);
         output.show_document(&read.file.manifest, &read.to_toml()?)
     }
+}
+
+fn app(argument: &str) -> Result<(u64, Name), String> {
+    let (id, name) = assignment(argument)?;
+    let id = id.trim().parse().map_err(|_| "write the group's number first, as in 1=billing")?;
+    Ok((id, name.trim().parse().map_err(|error| format!("{error}"))?))
 }

@@ -2,11 +2,11 @@ use anyhow::Result;
 use serde_json::json;
 use tickcell_model::{
     Key, WrittenTime,
-    api::{JobDetail, JobSummary, Pausable, WhyQuery},
+    api::{Fire, JobDetail, JobSummary, Pausable, WhyQuery},
 };
 
 use crate::{
-    arguments::{Data, Edits, Listing},
+    arguments::{Data, Edits, Listing, blame_options},
     connect::Remote,
     output::{Output, Text, counts, optional},
     pausing::Which,
@@ -37,6 +37,9 @@ pub(crate) enum Command {
         /// For a day, firing with the same key again gives the same firing
         #[arg(long, value_name = "KEY", value_parser = header_text)]
         idempotency_key: Option<String>,
+        /// One of its pool's workers, as `pool show` names it, in place of its route
+        #[arg(long, value_name = "NAME")]
+        worker: Option<String>,
         #[command(flatten)]
         data: Data,
     },
@@ -80,15 +83,16 @@ impl Command {
                 let why = client.why(&key, WhyQuery { at }).await?;
                 output.show(&why, |text| text.line(&why.answer))
             }
-            Self::Fire { job: Job { key }, wait: true, idempotency_key, data } => {
-                let run = client
-                    .fire_and_wait(&key, data.into_map()?, idempotency_key.as_deref())
-                    .await?;
-                output.show(&run, |text| run::describe(text, &run))?;
-                run::exit_status(&run)
-            }
-            Self::Fire { job: Job { key }, wait: false, idempotency_key, data } => {
-                let fired = client.fire(&key, data.into_map()?, idempotency_key.as_deref()).await?;
+            Self::Fire { job: Job { key }, wait, idempotency_key, worker, data } => {
+                let (fire, once) =
+                    (Fire { data: data.into_map()?, worker, wait }, idempotency_key.as_deref());
+                if wait {
+                    let run =
+                        client.fire_and_wait(&key, fire, once).await.map_err(blame_options)?;
+                    output.show(&run, |text| run::describe(text, &run))?;
+                    return run::exit_status(&run);
+                }
+                let fired = client.fire(&key, fire, once).await.map_err(blame_options)?;
                 output.show(&fired, |text| {
                     text.line(format!("fired {key}, as firing {}", fired.firing))
                 })
@@ -131,7 +135,9 @@ fn table(text: &mut Text, jobs: &[JobSummary]) {
     for job in jobs {
         text.row(&[
             &job.key,
-            &job.module,
+            &job.handler
+                .as_ref()
+                .map_or(optional(job.module.as_ref()), |it| format!("handler {it}")),
             &state(job),
             &optional(job.next_fire),
             &counts(&job.runs),
@@ -142,7 +148,7 @@ fn table(text: &mut Text, jobs: &[JobSummary]) {
 fn describe(text: &mut Text, job: &JobDetail) {
     text.field("job", &job.summary.key);
     text.field("description", &job.summary.description);
-    text.field("module", &job.summary.module);
+    text.field("module", optional(job.summary.module.as_ref()));
     text.field("source", &job.source);
     text.field("state", state(&job.summary));
     text.field("limits", job.spec.limits);

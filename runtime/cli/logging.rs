@@ -32,6 +32,10 @@ enum Least {
 }
 
 impl Logging {
+    pub(crate) fn of(format: Format) -> Self {
+        Self { format, ..Self::default() }
+    }
+
     /// Dropping the guard writes what is left.
     pub(crate) fn start(self) -> WorkerGuard {
         // A log that nobody reads must not hold up the scheduler.

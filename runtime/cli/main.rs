@@ -25,6 +25,7 @@ mod output;
 mod overview;
 mod pausing;
 mod plugin_config;
+mod pool;
 mod project;
 mod quartz_config;
 mod run;
@@ -35,6 +36,7 @@ mod tenant;
 mod token;
 mod trigger;
 mod upload;
+mod worker;
 
 use std::{io, process::ExitCode};
 
@@ -62,6 +64,8 @@ struct Cli {
 enum Command {
     /// Run the scheduler, with its HTTP API and its console
     Serve(serve::Serve),
+    /// Take runs from a server, as one of a pool's workers
+    Worker(worker::Worker),
     #[command(flatten)]
     Project(project::Command),
     /// Run a Wasm file once, in the server's sandbox but with no server
@@ -92,6 +96,9 @@ enum Command {
     /// Look at the channels for alerts, and test them
     #[command(subcommand)]
     Channel(channel::Command),
+    /// Create pools of workers, and look at them
+    #[command(subcommand)]
+    Pool(pool::Command),
     /// Print events as they happen
     Events(events::Events),
     /// Upload modules, look at their versions, and roll them back
@@ -125,6 +132,8 @@ async fn main() -> ExitCode {
     let Cli { command, output, remote } = Cli::parse();
     let result = match command {
         Command::Serve(serve) => serve.run(output).await,
+        Command::Worker(worker) => worker.run(output).await,
+        Command::Pool(command) => command.run(&remote, output).await,
         Command::Exec(exec) => exec.run(output).await,
         Command::Next(next) => next.run(output),
         Command::Check(check) => check.run(output).await,

@@ -84,7 +84,7 @@ impl ProjectJob {
         spec.triggers.extend(own);
         (spec.group, spec.name) = name.cloned().unwrap_or(key_of(&spec)).parts();
 
-        let ModuleRef::File { path: written, .. } = &spec.module else {
+        let Some(ModuleRef::File { path: written, .. }) = &spec.module else {
             bail!(
                 "{}: the job's module is an uploaded one; name a .wasm file there, or use `tickcell apply`",
                 path.display()

@@ -119,7 +119,9 @@ pub(crate) fn describe(text: &mut Text, run: &Run) {
     text.field("run", run.id);
     text.field("job", &run.job);
     text.field("trigger", optional(run.trigger.as_ref()));
-    text.field("module", &run.module);
+    text.field("module", optional(run.module.as_ref()));
+    text.field("worker", optional(run.worker.as_ref()));
+    text.field("shard", optional(run.shard.map(|it| format!("{} of {}", it.index, it.count))));
     let recovering = if run.recovering { ", recovering" } else { "" };
     text.field("firing", format!("{}, attempt {}{recovering}", run.firing, run.attempt));
     let parent = run.parent.as_ref().map(|parent| format!("{} ({})", parent.job, parent.outcome));
@@ -137,6 +139,8 @@ pub(crate) fn describe(text: &mut Text, run: &Run) {
     }
     if let Some(took) = took(run) {
         text.field("time", of(took, |limits| limits.timeout.to_string()));
+    }
+    if run.took().is_some() && run.module.is_some() {
         text.field("fuel", of(run.fuel.to_string(), |limits| limits.fuel.to_string()));
         text.field("memory", of(run.peak_memory.to_string(), |limits| limits.memory.to_string()));
     }
@@ -159,7 +163,7 @@ fn table(text: &mut Text, runs: &[Run]) {
     for run in runs {
         let said = match (&run.error, run.skipped) {
             (Some(why), Some(skipped)) => format!("×{}: {why}", skipped.count),
-            (Some(error), None) => error.lines().next().unwrap_or_default().into(),
+            (Some(_), None) => run.gist(),
             (None, _) => optional((!run.result.is_null()).then_some(&run.result)),
         };
         let (took, said) = (optional(took(run)), shorten(&said, 70));

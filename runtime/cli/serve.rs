@@ -191,7 +191,7 @@ fn operator_token(data_dir: &Path) -> Result<Token> {
 
 /// Each connection and each loaded module takes one, and the usual soft limit is 1,024.
 #[cfg(unix)]
-fn allow_more_open_files() {
+pub(crate) fn allow_more_open_files() {
     use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
     let maximum = getrlimit(Resource::Nofile).maximum;
     setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }).ok();

@@ -22,6 +22,7 @@ mod start;
 mod steady;
 mod ten_times;
 mod wide;
+mod worker;
 
 use std::time::{Duration, Instant};
 
@@ -37,7 +38,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 const COUNTER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/quickstart/counter.wasm");
 const PROBE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/guests/probe.wasm");
 
-const WORKLOADS: [&str; 13] = [
+const WORKLOADS: [&str; 14] = [
     "burst",
     "steady",
     "ten-times",
@@ -46,6 +47,7 @@ const WORKLOADS: [&str; 13] = [
     "start",
     "languages",
     "modules",
+    "worker",
     "neighbour",
     "interrupt",
     "one-shots",
@@ -73,6 +75,7 @@ async fn main() -> Result<()> {
             "start" => start::measure(results).await,
             "languages" => languages::measure(results).await,
             "modules" => modules::measure(results).await,
+            "worker" => worker::measure(results).await,
             "neighbour" => neighbour::measure(results).await,
             "interrupt" => interrupt::measure(results).await,
             "one-shots" => one_shots::measure().await,

@@ -51,7 +51,7 @@ pub(crate) async fn measure(results: &mut Results) -> Result<()> {
 
 async fn apply_for_ever(client: &Client) -> Result<()> {
     let module = "counter".parse().map_err(anyhow::Error::msg)?;
-    let model = JobSpec::new("job".parse()?, module);
+    let model = JobSpec::new("job".parse()?, Some(module));
     for round in 0.. {
         let job = |index| {
             Ok(JobSpec {

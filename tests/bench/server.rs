@@ -12,6 +12,7 @@ use reqwest::{
     header::{COOKIE, SET_COOKIE},
     redirect::Policy,
 };
+use rustls::crypto::CryptoProvider;
 use serde_json::Value;
 use tempfile::TempDir;
 use tickcell_client::{Client, Url};
@@ -27,6 +28,8 @@ const PATIENCE: Duration = Duration::from_secs(300);
 
 pub(crate) struct Server {
     child: Child,
+    /// If there is one, all jobs run on it.
+    worker: Option<Child>,
     folder: Rc<TempDir>,
     pub(crate) url: Url,
     token: String,
@@ -74,12 +77,25 @@ impl Server {
         let token = fs::read_to_string(folder.path().join("tickcell-data/operator.token"))?;
         Ok(Self {
             child,
+            worker: None,
             folder,
             client: Client::new(url.clone(), &token, Name::DEFAULT_TENANT)?,
             url,
             token,
             spawned_at,
         })
+    }
+
+    /// It has compiled the counter, as a server has after the upload.
+    pub(crate) async fn with_a_worker(mut self) -> Result<Self> {
+        let pool = serde_json::from_value(serde_json::json!({ "name": "pool" }))?;
+        let token = self.client.create_pool(&pool).await?.token;
+        let mut worker = tickcell(&self.folder);
+        worker.args(["worker", "--pool", "pool"]).env("TICKCELL_TOKEN", token);
+        self.worker = Some(worker.stderr(Stdio::null()).spawn()?);
+        self.apply(&self.client, [job(0, "counter.wasm", "")].into_iter())?;
+        self.client.fire_and_wait(&key(0), Default::default(), None).await?;
+        Ok(self)
     }
 
     /// Creates a tenant with the default quotas, and returns a client with a token of its own.
@@ -95,6 +111,7 @@ impl Server {
 
     /// An HTTP client that is signed in to the console.
     pub(crate) async fn browser(&self) -> Result<reqwest::Client> {
+        CryptoProvider::clone(&tickcell_host::egress::crypto()).install_default().ok();
         let builder = || reqwest::Client::builder().no_proxy().redirect(Policy::none());
         let request = builder().build()?.post(self.url.join("sign-in")?);
         let answer = request.body(format!("token={}", self.token.trim())).send().await?;
@@ -108,7 +125,8 @@ impl Server {
         client: &Client,
         manifest: impl Iterator<Item = String>,
     ) -> Result<()> {
-        self.write("jobs.toml", &manifest.collect::<String>())?;
+        let run_on = if self.worker.is_some() { "run_on.pool = 'pool'\n" } else { "" };
+        self.write("jobs.toml", &manifest.map(|job| job + run_on).collect::<String>())?;
         self.command(["apply", "jobs.toml", "--tenant", client.tenant().as_str()])
     }
 
@@ -180,7 +198,9 @@ pub(crate) async fn wait_for_successes(client: &Client, count: usize) -> Result<
 
 impl Drop for Server {
     fn drop(&mut self) {
-        self.child.kill().ok();
-        self.child.wait().ok();
+        for process in self.worker.iter_mut().chain([&mut self.child]) {
+            process.kill().ok();
+            process.wait().ok();
+        }
     }
 }

@@ -17,6 +17,7 @@ const LISTS = [
   "jobs",
   "runs",
   "modules",
+  "pools",
   "calendars",
   "channels",
   "secrets",
@@ -24,7 +25,7 @@ const LISTS = [
   "usage",
   "audit",
 ];
-const FORMS = ["new-job", "new-calendar", "new-channel", "new-secret", "new-token", "settings"];
+const FORMS = ["new-job", "new-pool", "new-calendar", "new-channel", "new-secret", "new-token", "settings"];
 
 async function check(page, screen, url) {
   const response = await page.goto(url);

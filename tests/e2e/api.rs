@@ -199,6 +199,7 @@ async fn every_list_gives_the_same_items_in_pages_as_at_once() {
         folder.text(&format!("calendar add {name} --weekly sat"));
         folder.text(&format!("job fire {name}/{name} --wait"));
         folder.text(&format!("tenant create {name}"));
+        folder.text(&format!("pool create {name}"));
         server
             .call(&folder.token(""), &format!("PUT secrets/{name}"), r#"{"value": "hush"}"#)
             .await;

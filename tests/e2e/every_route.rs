@@ -37,6 +37,7 @@ async fn furnish(folder: &Folder, server: &Server) -> String {
         "trigger add a --name a --at 2999-01-01T00:00:00Z",
         "calendar add a --weekly sat",
         "job fire a --wait",
+        "pool create a",
     ] {
         folder.text(&format!("{line} --tenant acme"));
     }

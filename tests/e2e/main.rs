@@ -31,3 +31,5 @@ mod site;
 mod slow_clients;
 mod tls;
 mod why;
+mod workers;
+mod xxl_job;

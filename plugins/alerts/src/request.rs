@@ -1,10 +1,7 @@
 //! One request through the scheduler's policed client.
 
-use std::sync::Arc;
-
 use bytes::Bytes;
 use http::{header, request::Builder};
-use http_body_util::{BodyExt, Full, Limited};
 use tickcell_host::{
     Scheduler,
     egress::Policy,
@@ -22,22 +19,11 @@ pub(crate) async fn send(
 ) -> Result<Bytes, String> {
     let request =
         request.header(header::USER_AGENT, concat!("tickcell/", env!("CARGO_PKG_VERSION")));
-    let request = request.body(Full::<Bytes>::from(body)).map_err(|error| error.to_string())?;
-    let (policy, budget) = (Policy { job: &[HttpRule::Any], tenant: granted }, Arc::default());
-    let sent = scheduler.egress().send(request, policy, &budget).await;
-    let (response, connection) = sent.map_err(|failure| format!("the request {failure}"))?;
-    if !response.status().is_success() {
-        return Err(format!("the answer was {}", response.status()));
-    }
-
-    let connection = async {
-        connection.await;
-        std::future::pending().await
-    };
-    tokio::select! {
-        body = Limited::new(response.into_body(), MAX_ANSWER_BYTES).collect() => {
-            Ok(body.map(|body| body.to_bytes()).unwrap_or_default())
-        }
-        never = connection => never,
+    let request = request.body(body).map_err(|error| error.to_string())?;
+    let policy = Policy { job: &[HttpRule::Any], tenant: granted, within: &[] };
+    match scheduler.egress().fetch(request, policy, MAX_ANSWER_BYTES).await {
+        Ok((status, body)) if status.is_success() => Ok(body.unwrap_or_default()),
+        Ok((status, _)) => Err(format!("the answer was {status}")),
+        Err(failure) => Err(format!("the request {failure}")),
     }
 }

@@ -37,17 +37,12 @@ impl Client {
     }
 
     /// For a day, the same idempotency `key` gets the same firing.
-    pub async fn fire(&self, job: &Key, data: JobDataMap, key: Option<&str>) -> Result<Fired> {
-        self.json(self.firing(job, Fire { data, wait: false }, key)).await
+    pub async fn fire(&self, job: &Key, fire: Fire, key: Option<&str>) -> Result<Fired> {
+        self.json(self.firing(job, Fire { wait: false, ..fire }, key)).await
     }
 
-    pub async fn fire_and_wait(
-        &self,
-        job: &Key,
-        data: JobDataMap,
-        key: Option<&str>,
-    ) -> Result<Run> {
-        self.json(self.firing(job, Fire { data, wait: true }, key)).await
+    pub async fn fire_and_wait(&self, job: &Key, fire: Fire, key: Option<&str>) -> Result<Run> {
+        self.json(self.firing(job, Fire { wait: true, ..fire }, key)).await
     }
 
     pub async fn interrupt_job(&self, job: &Key) -> Result<Interrupted> {

@@ -8,11 +8,13 @@ mod events;
 mod jobs;
 mod manifests;
 mod modules;
+mod pools;
 mod runs;
 mod scheduler;
 mod tenant;
 mod tenants;
 mod triggers;
+mod worker;
 
 use std::time::Duration;
 

@@ -12,6 +12,7 @@ mod policy;
 use std::{
     error::Error,
     io,
+    net::SocketAddr,
     pin::Pin,
     sync::{Arc, OnceLock},
     time::Duration,
@@ -21,7 +22,8 @@ pub use address::is_public;
 pub use budget::Budget;
 use budget::Metered;
 use bytes::Bytes;
-use http::{HeaderValue, Method, Request, Response, Uri, header::HOST};
+use http::{HeaderValue, Method, Request, Response, StatusCode, Uri, header::HOST};
+use http_body_util::{BodyExt, Collected, Limited};
 pub use hyper::body::Incoming;
 use hyper_util::rt::TokioIo;
 pub use network::{Lookups, Network, Stream};
@@ -114,17 +116,52 @@ impl Egress {
         }
     }
 
+    /// Sends a whole request, and reads the answer. Its body is `None` if it is longer than
+    /// `max_bytes`, or breaks off. The caller bounds the time.
+    pub async fn fetch(
+        &self,
+        request: Request<String>,
+        policy: Policy<'_>,
+        max_bytes: usize,
+    ) -> Result<(StatusCode, Option<Bytes>), Failure> {
+        let (response, connection) = self.send(request, policy, &Arc::default()).await?;
+        let (status, body) = (response.status(), Limited::new(response.into_body(), max_bytes));
+        let connection = async {
+            connection.await;
+            std::future::pending().await
+        };
+        tokio::select! {
+            body = body.collect() => Ok((status, body.ok().map(Collected::to_bytes))),
+            never = connection => never,
+        }
+    }
+
+    /// Whether a request to there would be let through at present.
+    pub async fn check(&self, uri: &Uri, policy: Policy<'_>) -> Result<(), Failure> {
+        let origin = origin_of(uri)?;
+        policy.check(&origin)?;
+        self.resolve(&origin, policy, &Budget::default()).await.map(drop)
+    }
+
+    async fn resolve(
+        &self,
+        origin: &HttpOrigin,
+        policy: Policy<'_>,
+        budget: &Budget,
+    ) -> Result<Vec<SocketAddr>, Failure> {
+        let lookup = budget.lookups.resolve(self.network.clone(), origin.host.clone(), origin.port);
+        policy.sift(in_time(lookup).await.map_err(Failure::Name)?)
+    }
+
     async fn connect(
         &self,
         origin: &HttpOrigin,
         policy: Policy<'_>,
         budget: &Budget,
     ) -> Result<Box<dyn Stream>, Failure> {
-        let lookup = budget.lookups.resolve(self.network.clone(), origin.host.clone(), origin.port);
-        let addresses = in_time(lookup).await;
         let mut error = io::ErrorKind::NotFound.into();
         for address in
-            policy.sift(addresses.map_err(Failure::Name)?)?.into_iter().take(MAX_ADDRESSES_TRIED)
+            self.resolve(origin, policy, budget).await?.into_iter().take(MAX_ADDRESSES_TRIED)
         {
             match in_time(self.network.connect(address)).await {
                 Ok(stream) => return Ok(stream),

@@ -1,6 +1,6 @@
 use std::net::SocketAddr;
 
-use tickcell_model::{HttpOrigin, HttpRule, TenantSettings};
+use tickcell_model::{HttpOrigin, HttpRule, IpNet, TenantSettings};
 
 use crate::{Failure, is_public};
 
@@ -10,6 +10,8 @@ use crate::{Failure, is_public};
 pub struct Policy<'a> {
     pub job: &'a [HttpRule],
     pub tenant: &'a TenantSettings,
+    /// Unless it is empty, no other address passes, not even a public one.
+    pub within: &'a [IpNet],
 }
 
 impl Policy<'_> {
@@ -35,6 +37,16 @@ impl Policy<'_> {
 
     /// The message leaves the addresses out, as they would map the operator's network.
     pub(crate) fn sift(self, mut addresses: Vec<SocketAddr>) -> Result<Vec<SocketAddr>, Failure> {
+        if !self.within.is_empty() {
+            addresses.retain(|address| {
+                self.within.iter().any(|net| net.contains(&address.ip().to_canonical()))
+            });
+            if addresses.is_empty() {
+                return Err(Failure::Denied(
+                    "it is outside the networks that its pool allows".into(),
+                ));
+            }
+        }
         addresses.retain(|address| {
             let address = address.ip().to_canonical();
             is_public(address)

@@ -63,7 +63,7 @@ impl Rig {
 
     /// The status, or the failure.
     async fn send(&self, request: Builder) -> String {
-        let policy = Policy { job: &self.job, tenant: &self.tenant };
+        let policy = Policy { job: &self.job, tenant: &self.tenant, within: &[] };
         let request = request.body(Empty::<Bytes>::new()).unwrap();
         match Egress::over(self.network.clone()).send(request, policy, &self.budget).await {
             Ok((response, _)) => response.status().to_string(),

@@ -1,14 +1,18 @@
-//! A tenant's settings, its tokens, its secrets and its audit trail.
+//! A tenant's settings, its tokens, its pools, its secrets and its audit trail.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use tickcell_model::{
-    AuditEntry, Change, CodeHash, Name, Refusal, Secret, SecretInfo, Stop, TenantDef, TenantState,
-    Timestamp, TokenInfo, did_you_mean, shorten,
+    AuditEntry, Change, CodeHash, Name, PoolDef, PoolInfo, Refusal, Secret, SecretInfo, Stop,
+    TenantDef, TenantState, Timestamp, TokenInfo, did_you_mean, shorten,
 };
 
 use crate::{Effect, Engine, quota::check_count};
 
+const MAX_POOLS: usize = 1000;
 const MAX_SUBJECT_BYTES: usize = 500;
 
 /// What it takes to let a caller in. Clones share their contents.
@@ -17,12 +21,13 @@ pub struct Account {
     pub tenant: Arc<TenantDef>,
     /// By their hashes.
     pub tokens: Arc<BTreeMap<CodeHash, Arc<TokenInfo>>>,
+    pub pools: Arc<BTreeMap<Name, Arc<PoolDef>>>,
 }
 
 impl Default for Account {
     fn default() -> Self {
         let tenant = TenantDef::new(Name::DEFAULT_TENANT, Timestamp::MIN);
-        Self { tenant: Arc::new(tenant), tokens: Arc::default() }
+        Self { tenant: Arc::new(tenant), tokens: Arc::default(), pools: Arc::default() }
     }
 }
 
@@ -65,6 +70,47 @@ impl Engine {
         })?;
         self.record(Change::Token(hash, None));
         Ok(())
+    }
+
+    pub fn add_pool(&mut self, pool: PoolDef) -> Result<(), Refusal> {
+        let (pools, name) = (&self.state.account.pools, pool.info.name.clone());
+        if pools.contains_key(&name) {
+            return Err(Refusal::Conflict(format!("the pool {name} exists already")));
+        }
+        if pools.len() >= MAX_POOLS {
+            return Err(Refusal::Conflict(format!(
+                "a tenant has at most {MAX_POOLS} pools; delete some"
+            )));
+        }
+        self.record(Change::Pool(name, Some(Arc::new(pool))));
+        Ok(())
+    }
+
+    /// Even one that jobs name, because its token may have leaked. Those jobs then wait.
+    pub fn delete_pool(&mut self, name: &Name) -> Result<(), Refusal> {
+        let pools = &self.state.account.pools;
+        if !pools.contains_key(name) {
+            let hint = did_you_mean(
+                name.as_str(),
+                pools.keys().map(Name::as_str),
+                "list them to see which there are",
+            );
+            return Err(Refusal::NotFound(format!(
+                "the tenant has no pool named {:?}; {hint}",
+                name.as_str()
+            )));
+        }
+        self.record(Change::Pool(name.clone(), None));
+        Ok(())
+    }
+
+    /// Only while the pool is the one that was created then.
+    pub fn set_executors(&mut self, pool: &PoolInfo, executors: BTreeSet<String>) {
+        let old = self.state.account.pools.get(&pool.name);
+        if let Some(old) = old.filter(|old| old.info == *pool && old.executors != executors) {
+            let new = PoolDef { executors, ..PoolDef::clone(old) };
+            self.record(Change::Pool(pool.name.clone(), Some(Arc::new(new))));
+        }
     }
 
     pub fn secrets(&self) -> Vec<SecretInfo> {

@@ -1,10 +1,10 @@
 //! From a due trigger to a run.
 
-use std::sync::Arc;
+use std::{num::NonZeroU32, sync::Arc};
 
 use tickcell_model::{
-    Change, Event, EventKind, Firing, FiringId, JobDataMap, Key, Misfire, Outcome, Phase, Reason,
-    Run, RunId, RunRequest, Skipped, Timestamp, Trigger, Why,
+    Change, Event, EventKind, Firing, FiringId, Job, JobDataMap, Key, Misfire, Name, Outcome,
+    Phase, Reason, Run, RunId, RunRequest, Skipped, Timestamp, Trigger, Why,
 };
 
 use crate::{
@@ -15,19 +15,52 @@ use crate::{
 /// What the host has to offer. [`Engine::claim`] takes from it.
 #[derive(Clone, Copy, Debug)]
 pub struct Room {
+    /// On the server itself.
     pub slots: usize,
     /// Whether a firing may have its last try after repeated crashes.
     pub last_try: bool,
 }
 
+/// The pools that a tenant's jobs can name.
+pub trait Pools {
+    /// How many workers it has, if it has room for a run.
+    fn room(&self, pool: &Name) -> Option<NonZeroU32>;
+
+    /// A run is to start there.
+    fn take(&mut self, pool: &Name);
+}
+
+impl Room {
+    /// `None` is the server itself.
+    pub fn is_in(&self, pool: Option<&Name>, pools: &dyn Pools) -> bool {
+        pool.map_or(self.slots > 0, |pool| pools.room(pool).is_some())
+    }
+}
+
 impl Engine {
-    /// When [`claim`](Self::claim) will next have something to do, if nothing else happens.
+    /// When [`claim`](Self::claim) will next have something to do, if nothing else happens, and if
+    /// there is room.
     pub fn next_wake(&self) -> Option<Timestamp> {
-        let due = self.state.agenda.first()?.at;
+        self.next_wake_where(|_| true)
+    }
+
+    /// The same, for the pools that have room. `None` is the server itself.
+    pub fn next_wake_where(&self, has_room: impl Fn(Option<&Name>) -> bool) -> Option<Timestamp> {
+        let due = self.state.agenda.first(has_room)?.at;
         match self.last_seen.and_then(|now| self.hold(now)) {
             Some(hold) => hold.until().map(|until| until.max(due)),
             None => Some(due),
         }
+    }
+
+    /// The pools for which something is due.
+    pub fn awaited_pools(&self, now: Timestamp) -> Vec<Name> {
+        let due = self
+            .state
+            .agenda
+            .lanes()
+            .filter(|(_, turns)| turns.first().is_some_and(|it| it.at <= now));
+        due.filter_map(|(pool, _)| pool.cloned()).collect()
     }
 
     /// If so, [`next_wake`](Self::next_wake) does not tell when it has something to do.
@@ -40,15 +73,17 @@ impl Engine {
     }
 
     /// Takes one turn that is due, and starts at most one run. Returns whether there was one.
-    pub fn claim(&mut self, now: Timestamp, room: &mut Room) -> bool {
-        if room.slots == 0 || self.hold(now).is_some() {
+    pub fn claim(&mut self, now: Timestamp, room: &mut Room, pools: &mut dyn Pools) -> bool {
+        if self.hold(now).is_some() {
             return false;
         }
-        let (firing, due) = if let Some(firing) = self.last_try().filter(|_| room.last_try) {
+        let has_room = |pool: Option<&Name>| room.is_in(pool, pools);
+        let (firing, due) = if let Some(firing) = self.last_try(has_room).filter(|_| room.last_try)
+        {
             room.last_try = false;
             (Some(firing.clone()), firing.since)
         } else {
-            let Some(turn) = self.state.agenda.first().filter(|turn| turn.at <= now) else {
+            let Some(turn) = self.state.agenda.first(has_room).filter(|turn| turn.at <= now) else {
                 return false;
             };
             match turn.clone() {
@@ -65,15 +100,23 @@ impl Engine {
         };
         self.count_a_turn(now);
         if let Some(firing) = firing {
-            room.slots -= 1;
-            self.start(firing, due, now);
+            let job = self.state.jobs[&firing.job].job.clone();
+            let workers = job.settings.pool().and_then(|pool| pools.room(pool));
+            match job.settings.pool() {
+                Some(pool) => pools.take(pool),
+                None => room.slots -= 1,
+            }
+            self.start(job, firing, workers, due, now);
         }
         true
     }
 
-    fn last_try(&self) -> Option<&Firing> {
+    fn last_try(&self, has_room: impl Fn(Option<&Name>) -> bool) -> Option<&Firing> {
         let mut waiting = self.state.waiting_last_tries.iter().map(|id| &*self.state.firings[id]);
-        waiting.find(|firing| self.state.jobs[&firing.job].paused.is_none())
+        waiting.find(|firing| {
+            let entry = &self.state.jobs[&firing.job];
+            entry.paused.is_none() && has_room(entry.job.settings.pool())
+        })
     }
 
     /// Moves a due trigger on. Its misfire policy, or its job's overlap, may leave nothing to start.
@@ -124,8 +167,7 @@ impl Engine {
 
     /// A manual firing, due now.
     pub(crate) fn new_firing(&mut self, job: &Key, overlay: JobDataMap, now: Timestamp) -> Firing {
-        let module = self.state.resolve(&self.state.jobs[job].job.settings.module);
-        let module = module.expect("a job is only stored with its module");
+        let module = self.state.module_of(&self.state.jobs[job].job);
         Firing { overlay, ..Firing::manual(self.new_firing_id(now), job.clone(), module, now) }
     }
 
@@ -142,30 +184,49 @@ impl Engine {
         self.tally.last_run
     }
 
-    fn start(&mut self, firing: Firing, due: Timestamp, now: Timestamp) {
+    fn start(
+        &mut self,
+        job: Job,
+        mut firing: Firing,
+        workers: Option<NonZeroU32>,
+        due: Timestamp,
+        now: Timestamp,
+    ) {
         let (id, is_first) = (self.new_run_id(now), firing.phase == Phase::Queued);
+        // The job may have been moved from a handler to a module since, or back.
+        if firing.module.is_some() != job.settings.module.is_some() {
+            firing.module = self.state.module_of(&job);
+        }
+        if is_first {
+            firing = self.split(firing, job.settings.shards, workers, due, now);
+        }
         let phase = Phase::Running { run: id, interrupted: false };
-        let firing = Arc::new(Firing { phase, since: now, checkpointed: None, ..firing });
+        let firing =
+            Arc::new(Firing { phase, since: now, checkpointed: None, placement: None, ..firing });
         self.record(Change::Firing(firing.clone()));
         if is_first {
             self.announce(|at| {
                 Event::of_run(EventKind::TriggerFired, Arc::new(Run::of(&firing, id)), at)
             });
         }
-        let (entry, context) = (&self.state.jobs[&firing.job], self.state.context.clone());
+        let request = self.request(id, firing, due);
+        self.output.effects.push(Effect::Start(request));
+    }
+
+    pub(crate) fn request(&self, id: RunId, firing: Arc<Firing>, due: Timestamp) -> RunRequest {
+        let entry = &self.state.jobs[&firing.job];
         let secrets =
             entry.job.settings.secrets.iter().filter_map(|name| self.state.secrets.get(name));
-        let request = RunRequest {
+        RunRequest {
             id,
             job: entry.job.clone(),
             data: entry.data.clone(),
-            context,
+            context: self.state.context.clone(),
             tenant: self.state.account.tenant.clone(),
             secrets: secrets.cloned().collect(),
             firing,
             due,
-        };
-        self.output.effects.push(Effect::Start(request));
+        }
     }
 
     pub(crate) fn record_skipped(

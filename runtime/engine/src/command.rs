@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tickcell_model::{
     Change, CodeHash, Event, EventKind, Firing, FiringId, Health, JobDataMap, Key, KeyedFiring,
-    Outcome, PausedGroups, Phase, Quotas, Refusal, RunId, Stop, Timestamp, Value,
+    Outcome, PausedGroups, Phase, Quotas, Refusal, RunId, Stop, Timestamp, Value, api::Fire,
 };
 
 use crate::{Effect, Engine, weight};
@@ -14,11 +14,11 @@ impl Engine {
     pub fn fire(
         &mut self,
         job: &Key,
-        data: JobDataMap,
+        Fire { data, worker, .. }: Fire,
         now: Timestamp,
     ) -> Result<FiringId, Refusal> {
         self.check_manual_firing(job)?;
-        let firing = self.new_firing(job, data, now);
+        let firing = Firing { worker: worker.map(Into::into), ..self.new_firing(job, data, now) };
         self.check_weight(&firing).map_err(Refusal::Conflict)?;
         let id = firing.id;
         self.enqueue(firing, now);
@@ -29,11 +29,12 @@ impl Engine {
     pub fn fire_once(
         &mut self,
         job: &Key,
-        data: JobDataMap,
+        fire: Fire,
         key: &str,
         now: Timestamp,
     ) -> Result<KeyedFiring, Refusal> {
-        let digest = CodeHash::of(serde_json::json!([job, data]).to_string().as_bytes());
+        let digest =
+            CodeHash::of(serde_json::json!([job, fire.data, fire.worker]).to_string().as_bytes());
         let (keys, limit) = (&self.state.keyed_firings, self.state.quotas().idempotency_keys);
         match keys.get(key) {
             Some(known) if known.digest == digest => return Ok(known.clone()),
@@ -52,7 +53,7 @@ impl Engine {
             None => {}
         }
         let after_run = self.tally.last_run;
-        let keyed = KeyedFiring { firing: self.fire(job, data, now)?, at: now, digest, after_run };
+        let keyed = KeyedFiring { firing: self.fire(job, fire, now)?, at: now, digest, after_run };
         self.record(Change::KeyedFiring(key.into(), Some(keyed.clone())));
         Ok(keyed)
     }
@@ -146,8 +147,8 @@ impl Engine {
             self.output.effects.extend(firing.run().map(|run| Effect::Stop(run, Stop::Abandon)));
             let run =
                 self.unreported_run(&firing, Outcome::Interrupted, "the job was deleted", now);
-            let run = self.drop_firing(&firing, run, now);
-            self.abandoned.extend(firing.run().map(|id| (id, run)));
+            self.abandoned.extend(firing.run().map(|id| (id, Arc::new(run.clone()))));
+            self.drop_firing(&firing, run, now);
         }
         self.set_health(job, Health::default());
         self.record(Change::JobRemoved(job.clone()));

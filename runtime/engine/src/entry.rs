@@ -45,6 +45,10 @@ struct Unfinished {
     queued: Few<Turn>,
     /// The lane of those that are to run again.
     resuming: Few<Turn>,
+    /// The lane of shards that have had no run.
+    split: Few<Turn>,
+    /// Of the shards of one firing, only the first takes up the job's room.
+    later_shards: usize,
 }
 
 #[derive(Clone)]
@@ -93,7 +97,8 @@ impl JobEntry {
     /// Whether another firing may begin.
     pub(crate) fn has_room(&self) -> bool {
         let Some(unfinished) = &self.unfinished else { return true };
-        let (begun, settings) = (unfinished.firings.len() - self.queued(), &self.job.settings);
+        let begun = unfinished.firings.len() - unfinished.later_shards - self.queued();
+        let settings = &self.job.settings;
         match settings.overlap {
             Overlap::Allow => settings.concurrency.is_none_or(|cap| begun < cap.get() as usize),
             _ => begun == 0,
@@ -112,17 +117,19 @@ impl JobEntry {
         let Some(unfinished) = &self.unfinished else { return trigger };
         let queued = unfinished.queued.first().filter(|_| self.has_room());
         let resuming = unfinished.resuming.first().filter(|_| is_active);
-        [trigger, queued, resuming].into_iter().flatten().min()
+        [trigger, queued, resuming, unfinished.split.first()].into_iter().flatten().min()
     }
 
     pub(crate) fn replace_firing(&mut self, old: Option<&Firing>, new: Option<&Firing>) {
         let unfinished = self.unfinished.get_or_insert_default();
         if let Some(old) = old {
             unfinished.firings.remove(&old.id);
+            unfinished.later_shards -= usize::from(old.part().index > 0);
             unfinished.lane_of(old).into_iter().for_each(|lane| lane.remove(&turn_of(old)));
         }
         if let Some(new) = new {
             unfinished.firings.insert(new.id);
+            unfinished.later_shards += usize::from(new.part().index > 0);
             unfinished.lane_of(new).into_iter().for_each(|lane| lane.insert(turn_of(new)));
         }
         self.unfinished.take_if(|unfinished| unfinished.firings.len() == 0);
@@ -134,7 +141,8 @@ impl Unfinished {
         match firing.phase {
             Phase::Queued => Some(&mut self.queued),
             Phase::Resuming(_) if !is_on_last_try(firing) => Some(&mut self.resuming),
-            Phase::Resuming(_) | Phase::Running { .. } => None,
+            Phase::Split => Some(&mut self.split),
+            Phase::Resuming(_) | Phase::Running { .. } | Phase::Joining => None,
         }
     }
 }

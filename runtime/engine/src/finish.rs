@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use tickcell_model::{
-    Change, DataChanges, DataError, DataWrite, Event, EventKind, Firing, Outcome, Phase, Refusal,
-    Run, RunId, RunReport, RunState, Timestamp,
+    Change, DataChanges, DataError, DataWrite, Event, EventKind, Firing, Outcome, Phase, Placement,
+    Refusal, Run, RunId, RunReport, RunState, Timestamp,
 };
 
 use crate::{Effect, Engine, recover::Cause};
@@ -47,9 +47,13 @@ impl Engine {
             progress: report.progress.clone(),
             started_at: report.started_at,
             finished_at: Some(report.finished_at),
+            worker: report.worker.as_deref().map(Into::into),
             ..Run::of(firing, run)
         };
         match report.outcome {
+            Outcome::Lost if report.has_crashed => {
+                return self.lose(firing, run, Cause::Crash, now);
+            }
             Outcome::Lost => return self.lose(firing, run, Cause::CutOff, now),
             Outcome::Succeeded => match self.write_data(firing, &report.writes) {
                 Ok(changes) => run.changes = changes,
@@ -72,6 +76,13 @@ impl Engine {
         if changed != *firing {
             self.record(Change::Firing(Arc::new(changed)));
         }
+        Ok(())
+    }
+
+    /// Notes where a live run is about to be sent.
+    pub fn place(&mut self, run: RunId, placement: Arc<Placement>) -> Result<(), Refusal> {
+        let placed = Firing { placement: Some(placement), ..Firing::clone(self.live(run)?) };
+        self.record(Change::Firing(Arc::new(placed)));
         Ok(())
     }
 
@@ -102,21 +113,24 @@ impl Engine {
 
     /// Ends a firing that has run, which may set off others.
     pub(crate) fn end_firing(&mut self, firing: &Firing, last_run: Run, now: Timestamp) {
-        let run = self.drop_firing(firing, last_run, now);
+        let Some(run) = self.drop_firing(firing, last_run, now) else { return };
         self.judge(&run, now);
         self.fire_followers(&run, now);
         self.settle(&firing.job, firing.trigger.as_ref(), now);
     }
 
-    /// Ends a firing, and nothing follows from it.
+    /// Ends a firing, and nothing follows from it. Returns `None` for any shard but the last.
     pub(crate) fn drop_firing(
         &mut self,
         firing: &Firing,
         last_run: Run,
         now: Timestamp,
-    ) -> Arc<Run> {
-        let run = self.record_run(last_run, now);
-        self.record(Change::FiringEnded(firing.id));
+    ) -> Option<Arc<Run>> {
+        let mut run = self.record_run(last_run, now);
+        match firing.shard {
+            Some(_) => run = self.end_shard(firing, run)?,
+            None => self.record(Change::FiringEnded(firing.id)),
+        }
         if firing.phase != Phase::Queued {
             self.announce(|at| Event::of_run(EventKind::TriggerCompleted, run.clone(), at));
         }
@@ -128,7 +142,7 @@ impl Engine {
             self.record(entry.into_change());
         }
         self.output.effects.push(Effect::Ended(run.clone()));
-        run
+        Some(run)
     }
 
     /// The record of a run that will never report, or of a firing that will never have one.

@@ -29,6 +29,7 @@ mod quota;
 mod recover;
 mod retire;
 mod retry;
+mod shard;
 mod state;
 mod tidy;
 mod trigger_command;
@@ -39,9 +40,8 @@ use std::{collections::BTreeMap, sync::Arc};
 
 pub use account::Account;
 use activity::Activities;
-use agenda::Agenda;
 pub use apply::Submission;
-pub use claim::Room;
+pub use claim::{Pools, Room};
 pub use recover::Fate;
 use state::State;
 use tickcell_model::{
@@ -80,6 +80,8 @@ pub struct Output {
 #[derive(Clone, Debug)]
 pub enum Effect {
     Start(RunRequest),
+    /// A run that an earlier process gave to a worker, which may still have it.
+    Adopt(RunRequest),
     Stop(RunId, Stop),
     /// A firing has ended, with this as its last run.
     Ended(Arc<Run>),
@@ -93,7 +95,7 @@ impl Engine {
     /// Takes in a change that an earlier engine made. Nothing starts until
     /// [`recover`](Self::recover).
     pub fn replay(&mut self, change: &Change) {
-        self.state.agenda = Agenda::Deferred;
+        self.state.agenda.is_deferred = true;
         match change {
             Change::Tally(tally) => self.tally = *tally,
             Change::Usage(number, usage) => self.usage = (*number, *usage),

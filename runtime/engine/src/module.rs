@@ -7,7 +7,7 @@ use std::{
 
 use bytes::Bytes;
 use tickcell_model::{
-    Change, Code, CodeHash, Job, Key, ModuleVersion, Name, Refusal, Timestamp,
+    Change, Code, CodeHash, Job, Key, ModuleRef, ModuleVersion, Name, Refusal, Timestamp,
     api::{ModuleDetail, ModuleSummary, ModuleUser, VersionInfo},
     did_you_mean,
 };
@@ -26,13 +26,14 @@ pub(crate) struct Users(BTreeMap<Name, (usize, BTreeSet<Key>)>);
 
 impl Users {
     pub(crate) fn add(&mut self, job: &Job) {
-        let (count, some) = self.0.entry(job.settings.module.name().clone()).or_default();
+        let Some(module) = &job.settings.module else { return };
+        let (count, some) = self.0.entry(module.name().clone()).or_default();
         *count += 1;
         some.extend((some.len() < MAX_USERS_LISTED).then(|| job.key.clone()));
     }
 
     pub(crate) fn remove(&mut self, job: &Job) {
-        let name = job.settings.module.name();
+        let Some(name) = job.settings.module.as_ref().map(ModuleRef::name) else { return };
         let Some((count, some)) = self.0.get_mut(name) else { return };
         some.remove(&job.key);
         *count -= 1;
@@ -160,12 +161,12 @@ impl Engine {
         let versions = self.versions(name)?;
         let jobs = self.state.module_users.listed(name).unwrap_or_else(|| {
             let jobs = self.state.jobs.values().map(|entry| &entry.job);
-            let users = jobs.filter(|job| job.settings.module.name() == name);
+            let users = jobs.filter(|job| job.settings.module.iter().any(|it| it.name() == name));
             users.map(|job| &job.key).take(MAX_USERS_LISTED).collect()
         });
         let user = |job: &Key| ModuleUser {
             job: job.clone(),
-            pinned: self.state.jobs[job].job.settings.module.version(),
+            pinned: self.state.jobs[job].job.settings.module.as_ref().and_then(ModuleRef::version),
         };
         Ok(ModuleDetail {
             summary: self.summary_of(name, versions),
@@ -212,10 +213,17 @@ impl Engine {
 
     /// Each job with the version that it would run, and with those of its unfinished firings.
     fn uses(&self) -> impl Iterator<Item = (&Key, ModuleVersion)> {
-        let jobs = self.state.jobs.values().filter_map(|JobEntry { job, .. }| {
-            Some((&job.key, self.state.resolve(&job.settings.module)?))
-        });
-        jobs.chain(self.state.firings.values().map(|firing| (&firing.job, firing.module.clone())))
+        let jobs = self
+            .state
+            .jobs
+            .values()
+            .filter_map(|JobEntry { job, .. }| Some((&job.key, self.state.module_of(job)?)));
+        jobs.chain(
+            self.state
+                .firings
+                .values()
+                .filter_map(|firing| Some((&firing.job, firing.module.clone()?))),
+        )
     }
 
     fn versions(&self, name: &Name) -> Result<&Versions, Refusal> {

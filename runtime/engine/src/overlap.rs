@@ -69,13 +69,14 @@ impl Engine {
             }
             None => {
                 let run = self.unreported_run(&firing, Outcome::Interrupted, why, now);
-                let run = self.drop_firing(&firing, run, now);
+                let (id, ended) = (run.id, self.drop_firing(&firing, run, now));
                 // One that never began sets nothing off, as a skipped one does not.
-                if firing.phase != Phase::Queued {
+                if let Some(run) = ended.filter(|_| firing.phase != Phase::Queued) {
+                    self.judge(&run, now);
                     self.fire_followers(&run, now);
                 }
                 self.settle(job, firing.trigger.as_ref(), now);
-                run.id
+                id
             }
         };
         firings.into_iter().map(interrupt).collect()

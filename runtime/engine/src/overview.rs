@@ -37,7 +37,7 @@ impl Engine {
                 .take(LISTED)
                 .filter_map(|&id| self.live_run(id))
                 .collect(),
-            upcoming: state.agenda.turns().take(LISTED).map(|turn| self.upcoming(turn)).collect(),
+            upcoming: state.agenda.first_few(LISTED).map(|turn| self.upcoming(turn)).collect(),
             broken_channels: broken.map(|(name, _)| name.clone()).collect(),
         }
     }

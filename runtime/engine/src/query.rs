@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use tickcell_model::{
-    Firing, FiringId, JobDataMap, JobSpec, Key, Manifest, Pattern, Refusal, Run, RunId, Source,
-    Timestamp, TriggerSpec,
+    Firing, FiringId, JobDataMap, JobSpec, Key, Manifest, Name, Pattern, Refusal, Run, RunId,
+    Source, Timestamp, TriggerSpec,
     api::{
         Group, JobDetail, JobSummary, KeyQuery, Page, Relatives, RunQuery, Status, TriggerDetail,
         TriggerState, page_size,
@@ -115,6 +115,11 @@ impl Engine {
         })
     }
 
+    /// `None` if it runs on the server itself.
+    pub fn pool_of(&self, job: &Key) -> Option<Name> {
+        self.state.jobs.get(job)?.job.settings.pool().cloned()
+    }
+
     pub fn job_data(&self, key: &Key) -> Result<JobDataMap, Refusal> {
         Ok(self.job_entry(key)?.data.clone())
     }
@@ -140,7 +145,7 @@ impl Engine {
     }
 
     pub fn is_unfinished(&self, firing: FiringId) -> bool {
-        self.state.firings.contains_key(&firing)
+        self.state.firings.contains_key(&firing) || self.state.open_shards.contains_key(&firing)
     }
 
     pub fn live_run(&self, id: RunId) -> Option<Run> {
@@ -162,7 +167,7 @@ impl Engine {
             related.filter_map(|(&id, _)| self.live_run(id)).take(page_size(None)).collect()
         };
         Relatives {
-            attempts: runs(&|other| other.id == firing),
+            attempts: runs(&|other| other.whole() == firing),
             children: runs(&|other| other.parent.as_ref().is_some_and(|it| it.firing_id == firing)),
         }
     }
@@ -187,6 +192,7 @@ impl Engine {
             key: key.clone(),
             description: entry.job.settings.description.clone(),
             module: entry.job.settings.module.clone(),
+            handler: entry.job.settings.handler.clone(),
             paused: entry.paused.is_some(),
             failing: self.state.health.failing(key).is_some(),
             overdue: self.state.health.overdue.contains(key),

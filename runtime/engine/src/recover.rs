@@ -46,6 +46,12 @@ impl Engine {
                     self.output.effects.extend(stop);
                     continue;
                 }
+                Fate::Crashed if self.state.jobs[&firing.job].job.settings.run_on.is_some() => {
+                    let adopt = Effect::Adopt(self.request(id, firing.clone(), firing.since));
+                    let stop = firing.is_interrupted().then_some(Effect::Stop(id, Stop::Interrupt));
+                    self.output.effects.extend([adopt].into_iter().chain(stop));
+                    continue;
+                }
                 Fate::NeverStarted => (Cause::CutOff, "the store failed as this run was to start"),
                 Fate::Crashed => (Cause::Crash, "the server stopped abruptly during this run"),
             };

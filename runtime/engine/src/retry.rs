@@ -46,10 +46,13 @@ impl Engine {
         })));
     }
 
-    /// Gives a firing that has ended another attempt, with its job's present module.
-    pub fn retry(&mut self, last: &Run, now: Timestamp) -> Result<FiringId, Refusal> {
+    /// Gives a firing that has ended another attempt, with its job's present module. It takes the
+    /// last run of each shard, and repeats only those that did not succeed.
+    pub fn retry(&mut self, last_runs: &[Run], now: Timestamp) -> Result<FiringId, Refusal> {
+        let last = last_runs.iter().max_by_key(|run| (!run.succeeded(), run.attempt));
+        let last = last.ok_or_else(|| Refusal::NotFound("its history is gone".into()))?;
         self.check_manual_firing(&last.job)?;
-        if self.state.firings.contains_key(&last.firing) {
+        if self.is_unfinished(last.firing) {
             return Err(Refusal::Conflict(format!("firing {} has not ended yet", last.firing)));
         }
         if last.succeeded() {
@@ -67,6 +70,12 @@ impl Engine {
             scheduled_at: last.scheduled_at,
             parent: last.parent.clone(),
             attempt: last.attempt + 1,
+            ended_shards: last_runs
+                .iter()
+                .filter(|run| run.shard.is_some())
+                .cloned()
+                .map(Arc::new)
+                .collect(),
             ..self.new_firing(&last.job, overlay, now)
         };
         self.record_within_quota(Change::Firing(Arc::new(firing)))?;

@@ -6,7 +6,7 @@ use std::{
 };
 
 use tickcell_model::{
-    Alert, Calendars, Change, Channel, Code, CodeHash, Firing, FiringId, JobDataMap, Key,
+    Alert, Calendars, Change, Channel, Code, CodeHash, Firing, FiringId, Job, JobDataMap, Key,
     KeyedFiring, ModuleRef, ModuleVersion, Name, Pause, PausedGroups, Phase, Progress, Retired,
     Rule, RunId, Schedule, Secret, Timestamp, Trigger, calendar_chain,
 };
@@ -50,6 +50,8 @@ pub(crate) struct State {
     pub(crate) groups: BTreeMap<String, [usize; 2]>,
     pub(crate) firings: BTreeMap<FiringId, Arc<Firing>>,
     pub(crate) running: BTreeMap<RunId, Arc<Firing>>,
+    /// For each firing that is split, how many of its shards have not ended.
+    pub(crate) open_shards: BTreeMap<FiringId, u32>,
     /// The `after` triggers that follow each job.
     pub(crate) followers: BTreeMap<Key, Few<Key>>,
     pub(crate) agenda: Agenda,
@@ -68,6 +70,7 @@ impl State {
         match change {
             Change::Tenant(tenant) => self.account.tenant = tenant.clone(),
             Change::Token(hash, token) => set(Arc::make_mut(&mut self.account.tokens), hash, token),
+            Change::Pool(name, pool) => set(Arc::make_mut(&mut self.account.pools), name, pool),
             Change::Secret(name, secret) => set(&mut self.secrets, name, secret),
             Change::KeyedFiring(key, keyed) => set(&mut self.keyed_firings, key, keyed),
             Change::Code(code) => set(&mut self.code, &code.hash, &Some(*code)),
@@ -140,8 +143,9 @@ impl State {
         }
     }
 
-    /// The version that `module` means at present.
-    pub(crate) fn resolve(&self, module: &ModuleRef) -> Option<ModuleVersion> {
+    /// The version that a job would run at present. `None` if it has a handler.
+    pub(crate) fn module_of(&self, job: &Job) -> Option<ModuleVersion> {
+        let module = job.settings.module.as_ref()?;
         resolve(self.modules.get(module.name())?, module)
     }
 
@@ -177,8 +181,14 @@ impl State {
         self.trigger_keys_of(job).map(|key| &self.triggers[key])
     }
 
+    /// Without the shards that have ended.
     pub(crate) fn firings_of(&self, job: &Key) -> impl Iterator<Item = &Arc<Firing>> {
-        self.jobs.get(job).into_iter().flat_map(JobEntry::firings).map(|id| &self.firings[id])
+        self.jobs
+            .get(job)
+            .into_iter()
+            .flat_map(JobEntry::firings)
+            .map(|id| &self.firings[id])
+            .filter(|firing| firing.phase != Phase::Joining)
     }
 
     fn change_job(&mut self, key: &Key, change: impl FnOnce(&mut JobEntry)) {
@@ -255,11 +265,18 @@ impl State {
                 _ if !is_on_last_try(new) => false,
                 Phase::Running { .. } => self.running_last_tries.insert(id),
                 Phase::Resuming(_) => self.waiting_last_tries.insert(id),
-                Phase::Queued => false,
+                _ => false,
             };
         }
         let (old, new) = (old.as_deref(), new.map(Arc::as_ref));
         if let Some(firing) = new.or(old) {
+            if let Some((whole, _)) = firing.shard {
+                let is_open = |it: Option<&Firing>| {
+                    u32::from(it.is_some_and(|it| it.phase != Phase::Joining))
+                };
+                let open = self.open_shards.get(&whole).unwrap_or(&0) + is_open(new) - is_open(old);
+                set(&mut self.open_shards, &whole, &Some(open).filter(|open| *open > 0));
+            }
             self.change_job(&firing.job, |job| job.replace_firing(old, new));
         }
     }

@@ -55,6 +55,8 @@ fn job(job: &Job) -> usize {
     OBJECT
         + source.as_str().len()
         + spec.description.len()
+        + spec.handler.as_ref().map_or(0, String::len)
+        + spec.param.len()
         + job.data.weight()
         + texts.map(|text| ENTRY + text.len()).sum::<usize>()
         + grants * ENTRY
@@ -70,10 +72,11 @@ pub(crate) fn firing(firing: &Firing) -> usize {
     if firing.run().is_some() {
         return 0;
     }
-    let parent = firing.parent.as_deref();
-    let parent =
-        parent.map_or(0, |it| weight_of(&it.result) + it.error.as_ref().map_or(0, String::len));
-    OBJECT + firing.overlay.weight() + parent
+    let ending =
+        |result, error: &Option<String>| weight_of(result) + error.as_ref().map_or(0, String::len);
+    let parent = firing.parent.iter().map(|it| ending(&it.result, &it.error));
+    let shards = firing.ended_shards.iter().map(|run| OBJECT + ending(&run.result, &run.error));
+    OBJECT + firing.overlay.weight() + parent.chain(shards).sum::<usize>()
 }
 
 fn calendar(CalendarDef { spec, .. }: &CalendarDef) -> usize {

@@ -32,7 +32,9 @@ impl Engine {
         }
         let entry = self.job_entry(job)?;
         let begun = self.state.firings_of(job).find(|firing| firing.phase != Phase::Queued);
-        let is_due = entry.first_turn().is_some_and(|turn| now.since(turn.at) > MOMENT);
+        // Whether a pool has room is for the host to say.
+        let moment = entry.job.settings.pool().map_or(MOMENT, |_| Duration::ZERO);
+        let is_due = entry.first_turn().is_some_and(|turn| turn.at + moment <= now);
         let hold = self.hold(now).filter(|hold| match hold {
             Hold::Running | Hold::Rate { .. } => entry.first_turn().is_some_and(|it| it.at <= now),
             _ => true,
@@ -239,7 +241,7 @@ impl Engine {
                 "The firing for {scheduled_at} waits until {} for attempt {attempt}.",
                 *since + wait
             )),
-            Phase::Queued => {
+            Phase::Queued | Phase::Split | Phase::Joining => {
                 Reason::Scheduled.because(format!("The firing for {scheduled_at} is yet to start."))
             }
         }

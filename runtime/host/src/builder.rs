@@ -3,22 +3,24 @@ use std::{io, num::NonZeroU32, path::PathBuf, sync::Arc, thread, time::Duration}
 use serde_json::{Map, Value};
 use tickcell_egress::Egress;
 use tickcell_model::{EventFilter, Name, Refusal, Size};
-use tickcell_sandbox::{ChildCompiler, Linkers, Sandbox, Setup, SetupError, wasmtime};
+use tickcell_sandbox::{
+    ChildCompiler, Linkers, Runner, Sandbox, Setup, SetupError, guests_runtime, wasmtime,
+};
 use tickcell_store::{Store, StoreError};
 use tokio::sync::Notify;
+
+use tickcell_sandbox::blocking;
 
 use crate::{
     Clock, Plugin, PluginError, Scheduler, SecretsKey,
     driver::Driver,
-    executor::Local,
     folding::Folding,
     janitor,
     mailbox::Mailbox,
     metrics::Metrics,
     plugin_set::Filtered,
-    priority::give_way_to_the_scheduler,
     read_or_make_key_file,
-    scheduler::{Inner, Shared, blocking},
+    scheduler::{Inner, Shared},
 };
 
 type Define = Box<dyn FnOnce(&mut Linkers) -> wasmtime::Result<()> + Send>;
@@ -216,7 +218,7 @@ impl Builder {
         }
         let (mailbox, inputs) = Mailbox::new();
         clock.wake_on_change(&mailbox);
-        let (up_since, local) = (clock.now(), Local::new(sandbox, store.clone()));
+        let (up_since, local) = (clock.now(), Runner::new(sandbox));
         let (residents, listeners, vetoers, needs_trimming, tidying) = Default::default();
         let secrets_key = secrets_key.map_err(StartError::SecretsKey)?;
         let shared = Arc::new(Shared {
@@ -225,6 +227,8 @@ impl Builder {
             folding: Folding::start(&store)?,
             store,
             local,
+            pools: Default::default(),
+            creating_pools: Default::default(),
             residents,
             secrets_key,
             data_dir,
@@ -237,13 +241,7 @@ impl Builder {
             metrics: Metrics::default(),
         });
 
-        let guests = tokio::runtime::Builder::new_multi_thread()
-            .thread_name("tickcell-guests")
-            .on_thread_start(give_way_to_the_scheduler)
-            // New runs go before those that have used up a slice.
-            .global_queue_interval(1)
-            .enable_all()
-            .build()?;
+        let guests = guests_runtime()?;
         let driver =
             Driver::new(shared.clone(), guests.handle().clone(), max_running.get() as usize)?;
         let mode = driver.watch_mode();

@@ -4,10 +4,10 @@ use std::sync::{Arc, Weak};
 
 use async_trait::async_trait;
 use tickcell_model::{
-    DataWrite, FiringId, JobDataMap, Key, Name, Refusal, Run, RunId, RunRequest, Secret, Source,
-    Timestamp, TriggerSpec, WrittenTime, api::RunQuery,
+    CodeHash, DataWrite, FiringId, JobDataMap, Key, Name, Refusal, Run, RunId, RunRequest, Secret,
+    Source, Timestamp, TriggerSpec, WrittenTime, api::RunQuery, worker::OneShot,
 };
-use tickcell_sandbox::{OneShot, RunHost, SchedulerCalls, Share};
+use tickcell_sandbox::{RunHost, SchedulerCalls, Share, blocking};
 
 use crate::{
     Clock, SecretsKey, Tenant, handle::Caller, mailbox::unknown_outcome, resident::Resident,
@@ -54,6 +54,14 @@ impl RunHost for Callbacks {
 
     fn open(&self, secret: &Secret) -> Option<String> {
         self.key.open(&self.tenant.name, secret)
+    }
+
+    async fn code(&self, hash: CodeHash) -> Result<Vec<u8>, String> {
+        let shared = self.shared.upgrade().ok_or_else(|| unknown_outcome().to_string())?;
+        let tenant = self.tenant.name.clone();
+        let code = blocking(move || shared.store.code(&tenant, hash)).await;
+        let code = code.map_err(|error| error.to_string())?;
+        code.ok_or_else(|| "its code is missing from the store; upload it again".into())
     }
 
     async fn checkpoint(&self, run: RunId, writes: Vec<DataWrite>) -> Result<(), Refusal> {

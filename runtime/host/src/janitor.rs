@@ -14,13 +14,9 @@ use tokio::{
     time::{Instant, sleep, timeout_at},
 };
 
-use crate::{
-    Scheduler,
-    driver::Tenancy,
-    mailbox::Effort,
-    resident::Resident,
-    scheduler::{Shared, blocking},
-};
+use tickcell_sandbox::blocking;
+
+use crate::{Scheduler, driver::Tenancy, mailbox::Effort, resident::Resident, scheduler::Shared};
 
 /// What is overdue at a start goes first.
 const FIRST_DELAY: Duration = Duration::from_secs(15);

@@ -1,4 +1,4 @@
-//! What Prometheus reads. No label names a job, so a tenant cannot add series.
+//! What Prometheus reads. No label names a job or a worker, so the series are bounded.
 
 use std::time::Duration;
 
@@ -7,7 +7,10 @@ use prometheus_client::{
     metrics::{counter::Counter, family::Family, gauge::Gauge, histogram::Histogram, info::Info},
     registry::{Registry, Unit},
 };
-use tickcell_model::{Outcome, RunReport, api::Status};
+use tickcell_model::{
+    Outcome, RunReport,
+    api::{Status, WorkerInfo, WorkerState},
+};
 
 use crate::{Scheduler, Tenant, driver::Mode};
 
@@ -16,6 +19,7 @@ const SECONDS: [f64; 14] =
 
 type Labels = Vec<(&'static str, String)>;
 type Count = fn(&Status) -> usize;
+type WorkerCount = fn(&WorkerInfo) -> usize;
 
 const GAUGES: [(&str, &str, Count); 8] = [
     ("jobs", "Jobs", |status| status.jobs),
@@ -26,6 +30,14 @@ const GAUGES: [(&str, &str, Count); 8] = [
     ("overdue_jobs", "Jobs with no success for longer than they may", |status| status.overdue),
     ("waiting_alerts", "Alerts that are yet to be delivered", |status| status.alerts),
     ("held", "Tenants whose runs wait for a quota or a suspension", |it| it.held.iter().count()),
+];
+
+const POOL_GAUGES: [(&str, &str, WorkerCount); 3] = [
+    ("workers", "Workers that take runs", |it| (it.state == WorkerState::Ready).into()),
+    ("worker_slots", "The most live runs on those", |it| {
+        if it.state == WorkerState::Ready { it.slots } else { 0 }
+    }),
+    ("worker_runs", "Live runs on workers", |it| it.running),
 ];
 
 /// Of this process, and of what it has stored.
@@ -120,13 +132,36 @@ impl Scheduler {
         for (name, help, count) in GAUGES {
             registry.register(name, help, gauge(all.iter().map(count).sum()));
         }
+        let pools = Vec::from_iter(shared.pools.all().iter().map(|pool| pool.detail()));
+        registry.register("pools", "Pools", gauge(pools.len()));
+        for (name, help, count) in POOL_GAUGES {
+            registry.register(
+                name,
+                help,
+                gauge(pools.iter().flat_map(|it| &it.workers).map(count).sum()),
+            );
+        }
         if !named.is_empty() {
+            register_pools(registry.sub_registry_with_prefix("pool"), named);
             register_tenants(registry.sub_registry_with_prefix("tenant"), named);
         }
 
         let mut text = String::new();
         encode(&mut text, &registry).expect("a string takes any text");
         text
+    }
+}
+
+fn register_pools(registry: &mut Registry, tenants: &[Tenant]) {
+    let pools = Vec::from_iter(tenants.iter().flat_map(Tenant::own_pools).map(|it| it.detail()));
+    for (name, help, count) in POOL_GAUGES {
+        let family = Family::<Labels, Gauge>::default();
+        for pool in &pools {
+            let labels =
+                vec![("tenant", pool.owner.to_string()), ("pool", pool.info.name.to_string())];
+            family.get_or_create(&labels).set(pool.workers.iter().map(count).sum::<usize>() as i64);
+        }
+        registry.register(name, help, family);
     }
 }
 

@@ -12,7 +12,7 @@ use parking_lot::{Mutex, RwLock};
 use tickcell_engine::Account;
 use tickcell_model::{Name, Pace, RunId, TenantDef, TenantState, api::Status};
 use tickcell_sandbox::{LiveRun, Sandbox, Share};
-use tokio::sync::Semaphore;
+use tokio::sync::{Notify, Semaphore};
 
 /// Past this, callers wait for a place. Reports need none, because `max_running` bounds them.
 const MAX_QUEUED_COMMANDS: usize = 1024;
@@ -28,9 +28,10 @@ pub(crate) struct Resident {
     pub(crate) share: Arc<Share>,
     /// Every run from its start until its outcome and its log are stored.
     pub(crate) live: Mutex<HashMap<RunId, Arc<LiveRun>>>,
+    /// Told whenever some have left `live`.
+    pub(crate) runs_stored: Notify,
     pub(crate) command_places: Arc<Semaphore>,
     pub(crate) upload_turn: Arc<Semaphore>,
-    pub(crate) compile_turn: Arc<Semaphore>,
     pub(crate) guest_calls: Mutex<Pace>,
     /// What the last trimming left, and what has come since.
     pub(crate) history_bytes: AtomicU64,
@@ -41,12 +42,12 @@ impl Resident {
         Arc::new(Self {
             name: tenant.name.clone(),
             share: Arc::new(sandbox.new_share()),
-            account: RwLock::new(Account { tenant: Arc::new(tenant), tokens: Arc::default() }),
+            account: RwLock::new(Account { tenant: Arc::new(tenant), ..Account::default() }),
             status: Mutex::default(),
             live: Mutex::default(),
+            runs_stored: Notify::new(),
             command_places: Arc::new(Semaphore::new(MAX_QUEUED_COMMANDS)),
             upload_turn: Arc::new(Semaphore::new(1)),
-            compile_turn: Arc::new(Semaphore::new(1)),
             guest_calls: Mutex::default(),
             history_bytes: AtomicU64::new(0),
         })
@@ -66,6 +67,17 @@ impl Resident {
 
     pub(crate) fn live_run(&self, run: RunId) -> Option<Arc<LiveRun>> {
         self.live.lock().get(&run).cloned()
+    }
+
+    /// Resolves when the run's outcome is on disk.
+    pub(crate) async fn wait_until_stored(&self, run: RunId) {
+        loop {
+            let stored = self.runs_stored.notified();
+            if self.live_run(run).is_none() {
+                return;
+            }
+            stored.await;
+        }
     }
 
     pub(crate) fn has_too_much_history(&self) -> bool {

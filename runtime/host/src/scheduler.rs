@@ -6,6 +6,7 @@ use tickcell_model::{
     Event, EventFilter, EventKind, Name, Refusal, Timestamp,
     api::{SchedulerInfo, SchedulerState},
 };
+use tickcell_sandbox::{Runner, blocking};
 use tickcell_store::{BackupError, Store, StoreError};
 use tokio::{
     sync::{Mutex, Notify, OnceCell, oneshot, watch},
@@ -16,11 +17,11 @@ use crate::{
     Builder, Clock, Events, SecretsKey,
     driver::Mode,
     events::{Listeners, MAX_QUEUED_EVENTS},
-    executor::Local,
     folding::Folding,
     mailbox::{Input, Mailbox, unknown_outcome},
     metrics::Metrics,
     plugin_set::PluginSet,
+    pool::Pools,
     resident::Resident,
     veto::Vetoers,
 };
@@ -54,7 +55,9 @@ pub(crate) struct Shared {
     pub(crate) clock: Clock,
     pub(crate) store: Arc<Store>,
     pub(crate) folding: Folding,
-    pub(crate) local: Local,
+    pub(crate) local: Runner,
+    pub(crate) pools: Pools,
+    pub(crate) creating_pools: Mutex<()>,
     pub(crate) residents: RwLock<BTreeMap<Name, Arc<Resident>>>,
     pub(crate) secrets_key: SecretsKey,
     pub(crate) data_dir: Option<PathBuf>,
@@ -193,15 +196,5 @@ impl Drop for Inner {
     fn drop(&mut self) {
         self.shared.mailbox.send(Input::Exit);
         self.shared.listeners.close();
-    }
-}
-
-/// Runs `work` where it holds up no other task.
-pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    match tokio::task::spawn_blocking(work).await.map_err(|error| error.try_into_panic()) {
-        Ok(value) => value,
-        Err(Ok(panic)) => std::panic::resume_unwind(panic),
-        // The runtime is shutting down, and is about to drop this task too.
-        Err(Err(_)) => std::future::pending().await,
     }
 }

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Activity, Alert, AuditEntry, CalendarDef, Channel, Code, CodeHash, Firing, FiringId, Health,
-    Job, JobDataMap, JobState, Key, LogLine, ModuleVersion, Name, Pause, Period, Progress, Run,
-    RunCounts, RunId, Secret, Source, TenantDef, Timestamp, TokenInfo, Trigger, Usage,
+    Job, JobDataMap, JobState, Key, LogLine, ModuleVersion, Name, Pause, Period, PoolDef, Progress,
+    Run, RunCounts, RunId, Secret, Source, TenantDef, Timestamp, TokenInfo, Trigger, Usage,
 };
 
 /// One change to a tenant's stored state. Replaying a tenant's changes in order rebuilds it.
@@ -21,6 +21,7 @@ pub enum Change {
     /// By the hash of the token. `None` revokes it.
     Token(CodeHash, Option<Arc<TokenInfo>>),
     Secret(Name, Option<Arc<Secret>>),
+    Pool(Name, Option<Arc<PoolDef>>),
     Audit(AuditEntry),
     /// The running sum for an hour. The number goes up whenever the hour changes, so that a clock
     /// which steps back overwrites nothing.

@@ -45,7 +45,7 @@ pub struct JobDataMap(
 );
 
 /// A run's change to one key, which holds only if the key still has the value that the run saw.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DataWrite {
     pub key: String,
     pub seen: Value,

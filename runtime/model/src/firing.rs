@@ -4,18 +4,20 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    DataChanges, FiringId, JobDataMap, Key, ModuleVersion, Outcome, RunId, Timestamp, TriggerSpec,
-    Value,
+    DataChanges, FiringId, JobDataMap, Key, ModuleVersion, Outcome, Run, RunId, Shard, Timestamp,
+    TriggerSpec, Value,
 };
 
-/// One scheduled time of a trigger, or one manual firing, for as long as it is unfinished.
-#[derive(Clone, Debug, PartialEq)]
+/// One scheduled time of a trigger, or one manual firing, for as long as it is unfinished. One
+/// that is split is replaced by a `Firing` for each shard, and those have ids in a row.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Firing {
     pub id: FiringId,
     pub job: Key,
     /// `None` for a manual firing.
     pub trigger: Option<Key>,
-    pub module: ModuleVersion,
+    /// `None` for a job with a handler.
+    pub module: Option<ModuleVersion>,
     pub priority: i32,
     pub scheduled_at: Timestamp,
     /// The trigger's times before and after this one.
@@ -35,15 +37,35 @@ pub struct Firing {
     pub crashes: u8,
     /// What its live run has stored at checkpoints.
     pub checkpointed: Option<DataChanges>,
+    /// With the id of the whole.
+    pub shard: Option<(FiringId, Shard)>,
+    /// The last runs of shards that have ended: its own, or before it is split again, all.
+    pub ended_shards: Vec<Arc<Run>>,
+    /// The worker that it was fired on.
+    pub worker: Option<Arc<str>>,
+    pub placement: Option<Arc<Placement>>,
     pub phase: Phase,
     /// When it entered that phase.
     pub since: Timestamp,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Where a live run was sent, if that is to one of xxl-job's executors. Those outlast a restart.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Placement {
+    pub address: String,
+    /// What the executor knows the job as.
+    pub job_id: i32,
+    pub at: Timestamp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Phase {
     /// It has had no run yet, and waits for its job to have room.
     Queued,
+    /// A shard that has had no run yet. Its job has made room for it.
+    Split,
+    /// A shard that has ended, and waits for the others.
+    Joining,
     /// It has had a run, and waits at least this long for the next.
     Resuming(Duration),
     Running {
@@ -67,7 +89,7 @@ pub struct Parent {
 
 impl Firing {
     /// A firing that no trigger set off, due `now`.
-    pub fn manual(id: FiringId, job: Key, module: ModuleVersion, now: Timestamp) -> Self {
+    pub fn manual(id: FiringId, job: Key, module: Option<ModuleVersion>, now: Timestamp) -> Self {
         Self {
             id,
             job,
@@ -84,9 +106,22 @@ impl Firing {
             recovering: false,
             crashes: 0,
             checkpointed: None,
+            shard: None,
+            ended_shards: Vec::new(),
+            worker: None,
+            placement: None,
             phase: Phase::Queued,
             since: now,
         }
+    }
+
+    /// The id that users see, which its shards have in common.
+    pub fn whole(&self) -> FiringId {
+        self.shard.map_or(self.id, |(whole, _)| whole)
+    }
+
+    pub fn part(&self) -> Shard {
+        self.shard.map_or(Shard::ONLY, |(_, shard)| shard)
     }
 
     pub fn is_interrupted(&self) -> bool {
@@ -96,7 +131,7 @@ impl Firing {
     pub fn run(&self) -> Option<RunId> {
         match self.phase {
             Phase::Running { run, .. } => Some(run),
-            Phase::Queued | Phase::Resuming(_) => None,
+            _ => None,
         }
     }
 }

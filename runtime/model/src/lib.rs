@@ -27,18 +27,21 @@ mod matcher;
 mod module;
 mod name;
 mod pace;
+mod pool;
 mod problem;
 mod references;
 mod refusal;
 mod run;
 mod run_data;
 mod secret;
+mod shard;
 mod tenant;
 mod text;
 mod trigger_schedule;
 mod usage;
 mod validate;
 mod why;
+pub mod worker;
 
 pub use access::{AuditEntry, Role, TokenInfo};
 pub use activity::{Activity, Period};
@@ -52,7 +55,7 @@ pub use data::{DataError, DataWrite, JobDataMap, MAX_DATA_SIZE, check_result, we
 pub use data_change::{DataChange, DataChanges};
 pub use document::{Document, FileError, Place, Places};
 pub use event::{Event, EventFilter, EventKind};
-pub use firing::{Firing, Parent, Phase};
+pub use firing::{Firing, Parent, Phase, Placement};
 pub use http_rule::{HttpOrigin, HttpRule};
 pub use id::{FiringId, RunId};
 pub use ipnet::IpNet;
@@ -65,6 +68,7 @@ pub use matcher::{Matcher, Pattern};
 pub use module::{Code, CodeHash, CodeHasher, ModuleRef, ModuleVersion};
 pub use name::{Key, Name, NameError, Source};
 pub use pace::Pace;
+pub use pool::{PoolDef, PoolInfo, PoolKind, Route, RunOn, Shards};
 pub use problem::{FieldPath, Problem, Problems, deserialize, did_you_mean, nearest};
 pub use references::{Calendars, calendar_chain};
 pub use refusal::Refusal;
@@ -74,6 +78,7 @@ pub use run::{
 pub use run_data::RunData;
 pub use secret::{Secret, SecretInfo};
 pub use serde_json::Value;
+pub use shard::Shard;
 pub use tenant::{Mount, Quotas, TenantDef, TenantSettings, TenantState};
 pub use text::{printable, shorten};
 pub use tickcell_schedule::{

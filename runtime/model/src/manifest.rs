@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     AlertSpec, CalendarInterval, CalendarSpec, ChannelSpec, Cron, Daily, DstGap, HttpRule,
-    JobDataMap, Key, Limits, Misfire, ModuleRef, Name, TimeSpan, WrittenTime, Zone,
+    JobDataMap, Key, Limits, Misfire, ModuleRef, Name, RunOn, Shards, TimeSpan, WrittenTime, Zone,
 };
 
 const DEFAULT_MISFIRE_THRESHOLD: TimeSpan = TimeSpan::from_secs(60);
@@ -35,7 +35,15 @@ pub struct JobSpec {
     pub name: Name,
     #[serde(default = "default_group")]
     pub group: Name,
-    pub module: ModuleRef,
+    /// A job has this or `handler`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub module: Option<ModuleRef>,
+    /// Of the xxl-job executors in `run_on`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub handler: Option<String>,
+    /// For the handler. The key `param` of the job's or the firing's data takes its place.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub param: String,
     #[serde(default, skip_serializing_if = "is_default")]
     pub description: String,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -74,6 +82,10 @@ pub struct JobSpec {
     pub mounts: BTreeSet<Name>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub alert: Option<Box<AlertSpec>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub run_on: Option<RunOn>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub shards: Shards,
     #[serde(default, rename = "trigger", skip_serializing_if = "is_default")]
     pub triggers: Vec<TriggerSpec>,
 }
@@ -97,11 +109,13 @@ impl Manifest {
 
 impl JobSpec {
     /// A job with every default, and no trigger.
-    pub fn new(name: Name, module: ModuleRef) -> Self {
+    pub fn new(name: Name, module: impl Into<Option<ModuleRef>>) -> Self {
         Self {
             name,
             group: default_group(),
-            module,
+            module: module.into(),
+            handler: None,
+            param: String::new(),
             description: String::new(),
             data: JobDataMap::default(),
             overlap: Overlap::default(),
@@ -119,8 +133,14 @@ impl JobSpec {
             allow_http: Vec::new(),
             mounts: BTreeSet::new(),
             alert: None,
+            run_on: None,
+            shards: Shards::default(),
             triggers: Vec::new(),
         }
+    }
+
+    pub fn pool(&self) -> Option<&Name> {
+        self.run_on.as_ref().map(|run_on| &run_on.pool)
     }
 }
 

@@ -67,7 +67,7 @@ impl ManifestFile {
         let mut seen = BTreeSet::new();
         let jobs = self.manifest.jobs.iter().enumerate();
         jobs.filter_map(|(index, job)| match &job.module {
-            ModuleRef::File { path, .. } if seen.insert(path) => Some(ModuleFile {
+            Some(ModuleRef::File { path, .. }) if seen.insert(path) => Some(ModuleFile {
                 written: path.clone(),
                 path: self.document.resolve(path),
                 field: FieldPath::of("job").join(index).join("module"),

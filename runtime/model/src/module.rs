@@ -152,7 +152,7 @@ impl fmt::Display for ModuleRef {
 serde_as_text!(ModuleRef, "a module such as \"counter.wasm\"");
 
 /// One version of a module. Versions count from 1.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ModuleVersion {
     pub name: Name,
     pub version: u32,

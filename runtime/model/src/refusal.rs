@@ -1,7 +1,7 @@
 use crate::{DataError, FieldPath, Problem, Problems, RunId};
 
 /// Why a request to a scheduler was not carried out.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, serde::Serialize, serde::Deserialize)]
 pub enum Refusal {
     #[error("{0}")]
     NotFound(String),

@@ -7,7 +7,8 @@ use tickcell_schedule::serde_as_text;
 
 use crate::{
     DataChanges, DataWrite, Firing, FiringId, Fuel, Job, JobDataMap, Key, Limits, LogLine,
-    ModuleRef, Parent, Reason, RunId, Secret, Size, Skipped, TenantDef, Timestamp,
+    ModuleRef, ModuleVersion, Parent, Reason, RunId, Secret, Shard, Size, Skipped, TenantDef,
+    Timestamp,
 };
 
 /// How a run ended. Counts are stored in this order, so a new outcome goes last.
@@ -165,7 +166,9 @@ pub struct Run {
     pub job: Key,
     /// `None` for a manual firing.
     pub trigger: Option<Key>,
-    pub module: ModuleRef,
+    /// `None` for a job with a handler.
+    pub module: Option<ModuleRef>,
+    pub shard: Option<Shard>,
     /// `None` when the scheduler ran it itself.
     pub worker: Option<String>,
     pub state: RunState,
@@ -203,11 +206,12 @@ impl Run {
     pub fn of(firing: &Firing, id: RunId) -> Self {
         Self {
             id,
-            firing: firing.id,
+            firing: firing.whole(),
             job: firing.job.clone(),
             trigger: firing.trigger.clone(),
-            module: firing.module.to_ref(),
-            worker: None,
+            module: firing.module.as_ref().map(ModuleVersion::to_ref),
+            shard: firing.shard.map(|(_, shard)| shard),
+            worker: firing.run().and(firing.placement.as_ref()).map(|it| it.address.clone()),
             state: RunState::Running,
             error: None,
             result: Value::Null,
@@ -251,7 +255,11 @@ impl Run {
 
     /// Whether its firing has, or may yet get, another run.
     pub fn may_have_siblings(&self) -> bool {
-        !self.succeeded() || self.attempt > 1 || self.refires > 0 || self.recovering
+        !self.succeeded()
+            || self.attempt > 1
+            || self.refires > 0
+            || self.recovering
+            || self.shard.is_some()
     }
 
     pub fn succeeded(&self) -> bool {
@@ -276,6 +284,10 @@ pub struct RunProgress {
     pub done: u64,
     pub total: Option<u64>,
     pub message: String,
+}
+
+impl RunProgress {
+    pub const MAX_MESSAGE_BYTES: usize = 500;
 }
 
 /// What an executor is given.
@@ -303,7 +315,7 @@ impl RunRequest {
 }
 
 /// What a run that failed asks for, in place of its job's `retry` settings.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Instruction {
     RefireNow,
     RetryAfter(Duration),
@@ -313,7 +325,7 @@ pub enum Instruction {
 }
 
 /// What an executor returns.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RunReport {
     pub outcome: Outcome,
     pub error: Option<String>,
@@ -333,10 +345,19 @@ pub struct RunReport {
     pub elapsed: Duration,
     pub network_bytes: u64,
     /// `None` if it is empty.
+    #[serde(skip)]
     pub log: Option<Arc<[LogLine]>>,
+    #[serde(skip)]
+    pub worker: Option<Arc<str>>,
+    /// It is lost because its worker fell silent, of which it may be the cause.
+    #[serde(skip)]
+    pub has_crashed: bool,
 }
 
 impl RunReport {
+    /// An error is kept with its run in the history.
+    pub const MAX_ERROR_BYTES: usize = 16 << 10;
+
     /// A report with nothing to say but how the run ended.
     pub fn new(outcome: Outcome, error: Option<String>, finished_at: Timestamp) -> Self {
         Self {
@@ -355,12 +376,14 @@ impl RunReport {
             elapsed: Duration::ZERO,
             network_bytes: 0,
             log: None,
+            worker: None,
+            has_crashed: false,
         }
     }
 }
 
 /// Why a run is told to stop, from the mildest to the most urgent.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Stop {
     /// A guest that polls for this gets a moment to finish.
     Interrupt,

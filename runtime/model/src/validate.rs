@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::{
     CalendarSpec, ChannelSpec, CodeHash, FieldPath, JobSpec, Key, Manifest, Name, Overlap, Problem,
-    Problems, Schedule, Secret, Size, TriggerSpec, Zone, data::json_size,
+    Problems, Schedule, Secret, Shards, Size, TriggerSpec, Zone, data::json_size,
 };
 
 /// For a job's description, arguments and environment together, and for any other description.
@@ -127,6 +127,7 @@ impl Validator {
         }
         self.note(spec.limits.check(), || path.join("limits"));
         self.note(spec.alert.iter().try_for_each(|alert| alert.check()), || path.join("alert"));
+        self.note(check_code(&spec), || path.clone());
         self.guest_text(&spec, &path);
 
         let specs = std::mem::take(&mut spec.triggers);
@@ -195,11 +196,12 @@ impl Validator {
     }
 
     fn guest_text(&mut self, spec: &JobSpec, job: &FieldPath) {
-        if json_size(&(&spec.description, &spec.args, &spec.env, &spec.allow_http, &spec.mounts))
+        let lists = (&spec.args, &spec.env, &spec.allow_http, &spec.mounts);
+        if json_size(&(&spec.description, &spec.handler, &spec.param, lists))
             > MAX_TEXT_SIZE.bytes()
         {
             let message = format!(
-                "description, args, env, allow_http and mounts are limited to {MAX_TEXT_SIZE} in all"
+                "description, param, args, env, allow_http and mounts are limited to {MAX_TEXT_SIZE} in all"
             );
             self.problems.add(job.clone(), message);
         }
@@ -231,6 +233,36 @@ impl Validator {
             self.problems.add(job.join("env").join(name), message);
         }
     }
+}
+
+/// What a job runs, and where.
+fn check_code(spec: &JobSpec) -> Result<(), Problem> {
+    let of_a_guest = [
+        ("args", spec.args.is_empty()),
+        ("env", spec.env.is_empty()),
+        ("secrets", spec.secrets.is_empty()),
+        ("allow_http", spec.allow_http.is_empty()),
+        ("mounts", spec.mounts.is_empty()),
+        ("scheduler", spec.scheduler.is_empty()),
+    ];
+    let needless = of_a_guest.into_iter().find(|(_, is_empty)| !is_empty);
+    let (key, message) = match (&spec.module, &spec.handler, needless) {
+        (None, None, _) => ("module", "it is missing; give the job a module, or a handler"),
+        (Some(_), Some(_), _) => ("handler", "a job has a module or a handler; remove one"),
+        (Some(_), ..) if !spec.param.is_empty() => {
+            ("param", "it is only for a handler; give a module args or data")
+        }
+        (_, Some(name), _) if name.trim().is_empty() => ("handler", "write the handler's name"),
+        (_, Some(_), _) if spec.run_on.is_none() => {
+            ("handler", "a handler needs its executors; add run_on = { pool = \"their app name\" }")
+        }
+        (_, Some(_), Some((key, _))) => (key, "it only has an effect on a module; remove it"),
+        _ if spec.shards == Shards::All && spec.run_on.is_none() => {
+            ("shards", "\"all\" is one for each worker of a pool; add run_on, or write a number")
+        }
+        _ => return Ok(()),
+    };
+    Err(FieldPath::of(key).problem(message))
 }
 
 /// An unnamed trigger takes its job's name. Several add a hash of their schedules, so that

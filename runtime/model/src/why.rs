@@ -47,6 +47,8 @@ pub enum Reason {
     Finished,
     /// The history of that time is gone.
     NoRecord,
+    /// Its pool has none that can take it.
+    NoWorker,
 }
 
 impl Reason {

@@ -153,7 +153,7 @@ impl Reader<'_> {
         *count += 1;
         // A program's name has no dot, so this is no other program's.
         let name = if *count == 1 { program } else { format!("{program}.{count}") };
-        let module = format!("{name}.wasm").parse()?;
+        let module = Some(format!("{name}.wasm").parse()?);
         let data = JobDataMap::default().with(input.map(|input| ("stdin", input.into())));
         Ok(JobSpec {
             description: command,

@@ -1,7 +1,7 @@
-//! Reads the files of Quartz and of cron. What cannot be carried over is named in a note or in an
+//! Reads the files of Quartz, of cron and of xxl-job. What cannot be carried over is named in a note or in an
 //! error, at its line. Nothing is guessed, and no file can make this open another.
 //!
-//! Job XML and crontabs become a [`JobFile`], which holds an ordinary manifest.
+//! Job XML, crontabs and xxl-job's table become a [`JobFile`], which holds an ordinary manifest.
 //! `quartz.properties` becomes [`Settings`].
 
 mod class_path;
@@ -10,12 +10,13 @@ mod print;
 mod properties;
 mod value;
 mod xml;
+mod xxl_job;
 mod zone;
 
 use std::{collections::BTreeMap, path::Path};
 
 pub use properties::{JobFiles, JobStore, Plugin, Settings};
-use tickcell_model::{Document, FileError, ManifestFile, ModuleRef, TimeSpan, Zone};
+use tickcell_model::{Document, FileError, ManifestFile, ModuleRef, Name, TimeSpan, Zone};
 pub use zone::parse_zone;
 
 /// What Quartz's job XML leaves unsaid.
@@ -59,5 +60,14 @@ impl JobFile {
     /// `zone` is that of the machine whose crontab it is.
     pub fn read_crontab(path: &Path, zone: &Zone) -> Result<Self, FileError> {
         crontab::convert(path, zone)
+    }
+
+    /// `zone` is that of xxl-job's admin, and `apps` has the app name of each executor group.
+    pub fn read_xxl_job(
+        path: &Path,
+        zone: &Zone,
+        apps: &BTreeMap<u64, Name>,
+    ) -> Result<Self, FileError> {
+        xxl_job::convert(path, zone, apps)
     }
 }

@@ -8,12 +8,16 @@ use toml::{Table, Value, ser::Error};
 use crate::JobFile;
 
 /// These lead, in this order, and the other keys follow by alphabet.
-const FIRST_KEYS: [&str; 15] = [
+const FIRST_KEYS: [&str; 19] = [
     "name",
     "group",
     "job",
     "description",
     "module",
+    "handler",
+    "param",
+    "run_on",
+    "after",
     "cron",
     "every",
     "at",
@@ -58,9 +62,19 @@ impl JobFile {
         for calendar in &manifest.calendars {
             sections.push(section("calendar", Table::try_from(calendar)?));
         }
+        for channel in &manifest.channels {
+            let mut table = Table::try_from(channel)?;
+            table.remove("format");
+            sections.push(section("channel", table));
+        }
         for job in &manifest.jobs {
             let mut table = Table::try_from(JobSpec { triggers: Vec::new(), ..job.clone() })?;
             table.remove("stdout");
+            if let Some(Value::Table(limits)) =
+                table.get_mut("limits").filter(|_| job.handler.is_some())
+            {
+                limits.retain(|key, _| key == "timeout");
+            }
             sections.push(section("job", table));
             for trigger in &job.triggers {
                 sections.push(section("job.trigger", trigger_table(trigger)?));

@@ -10,9 +10,6 @@ use crate::{
     state::{GuestState, explain_bound},
 };
 
-/// An error is kept with its run in the history.
-pub(crate) const MAX_ERROR_BYTES: usize = 16 << 10;
-
 pub(crate) enum Ending {
     Exited(i32),
     Returned(Result<Option<types::Value>, Failure>),
@@ -41,9 +38,11 @@ pub(crate) fn report(ending: Ending, store: Store<GuestState>) -> RunReport {
             writes: state.task.data.writes(),
             ..RunReport::new(Outcome::Succeeded, None, finished_at)
         },
-        Err((outcome, error)) => {
-            RunReport::new(outcome, Some(mask.shorten(&error, MAX_ERROR_BYTES)), finished_at)
-        }
+        Err((outcome, error)) => RunReport::new(
+            outcome,
+            Some(mask.shorten(&error, RunReport::MAX_ERROR_BYTES)),
+            finished_at,
+        ),
     };
     for key in state.task.data.changed_overlay() {
         let note =

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use tickcell_model::{
-    DataWrite, FiringId, JobDataMap, Key, Name, Refusal, Run, RunId, RunRequest, Secret, Timestamp,
-    api::Applied,
+    CodeHash, DataWrite, FiringId, JobDataMap, Key, Name, Refusal, Run, RunId, RunRequest, Secret,
+    Timestamp, api::Applied, worker::OneShot,
 };
 
 use crate::Share;
@@ -21,6 +21,9 @@ pub trait RunHost: Send + Sync {
 
     /// `None` if it was sealed with another key.
     fn open(&self, secret: &Secret) -> Option<String>;
+
+    /// The Wasm binary, for a module that is not compiled yet.
+    async fn code(&self, hash: CodeHash) -> Result<Vec<u8>, String>;
 
     /// Returns once the writes are on disk.
     async fn checkpoint(&self, run: RunId, writes: Vec<DataWrite>) -> Result<(), Refusal>;
@@ -37,13 +40,6 @@ pub trait SchedulerCalls: Send + Sync {
     async fn fire(&self, job: &Key, data: JobDataMap) -> Result<FiringId, Refusal>;
 
     async fn schedule_once(&self, once: OneShot) -> Result<Key, Refusal>;
-}
-
-pub struct OneShot {
-    pub job: Key,
-    pub at: Timestamp,
-    pub name: Option<Name>,
-    pub data: JobDataMap,
 }
 
 #[async_trait]

@@ -1,8 +1,8 @@
 //! Runs a guest in a fresh wasmtime instance, within its limits, and with nothing of the host's
 //! but what it is handed. It knows nothing of triggers.
 //!
-//! A [`Sandbox`] loads a Wasm binary as a [`Guest`], and runs it for a request. A [`LiveRun`] is
-//! the way to a run while it lasts, and a [`RunHost`] is what the run may call back. A
+//! A [`Sandbox`] loads a Wasm binary as a [`Guest`], and runs it for a request. A [`Runner`] does
+//! both, and keeps the guests. A [`LiveRun`] is the way to a run while it lasts, and a [`RunHost`] is what the run may call back. A
 //! [`PluginInstance`] is the one kind of guest that lives on between calls.
 
 mod bindings;
@@ -16,28 +16,33 @@ mod guest;
 mod host;
 mod linkers;
 mod live;
+mod loaded;
 mod log;
 mod mask;
 mod memory;
 mod misfit;
 mod plugin;
 mod run;
+mod runner;
 mod share;
 mod slices;
 mod state;
 mod stdio;
 mod task;
+mod threads;
 
 use std::{path::PathBuf, sync::Arc};
 
 pub use compiler::{ChildCompiler, CompileLimits};
 pub use guest::{Guest, Keep, ModuleError};
-pub use host::{OneShot, Order, PluginHost, RunHost, SchedulerCalls};
+pub use host::{Order, PluginHost, RunHost, SchedulerCalls};
 pub use linkers::Linkers;
 pub use live::LiveRun;
 pub use plugin::{Hook, HookError, PluginGuest, PluginInstance, PluginInterests};
+pub use runner::Runner;
 pub use share::Share;
 pub use state::GuestState;
+pub use threads::{blocking, guests_runtime};
 use tickcell_egress::Egress;
 use tickcell_model::Size;
 pub use wasmtime;

@@ -7,7 +7,9 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use tickcell_model::{Fuel, Level, LogLine, RunProgress, RunReport, Size, Stop, Timestamp};
+use tickcell_model::{
+    Fuel, Level, LogLine, RunProgress, RunReport, Size, Stop, Timestamp, worker::Glimpse,
+};
 use tokio::sync::Notify;
 
 use crate::{
@@ -27,6 +29,7 @@ pub struct LiveRun {
     pub(crate) started_at: Mutex<Option<Timestamp>>,
     pub(crate) fuel_used: AtomicU64,
     pub(crate) memory_used: AtomicU64,
+    worker: Mutex<Option<Arc<str>>>,
     stop: Mutex<Option<Stop>>,
     stop_changed: Notify,
     polls_for_stop: AtomicBool,
@@ -41,6 +44,7 @@ impl LiveRun {
             started_at: Mutex::default(),
             fuel_used: AtomicU64::new(0),
             memory_used: AtomicU64::new(0),
+            worker: Mutex::default(),
             stop: Mutex::default(),
             stop_changed: Notify::new(),
             polls_for_stop: AtomicBool::new(false),
@@ -51,20 +55,41 @@ impl LiveRun {
         self.host.now()
     }
 
-    /// When the guest started, if it has.
-    pub fn started_at(&self) -> Option<Timestamp> {
-        *self.started_at.lock()
+    pub fn host(&self) -> &Arc<dyn RunHost> {
+        &self.host
     }
 
-    /// Its memory, and its fuel as of the end of its last slice.
-    pub fn used(&self) -> (Fuel, Size) {
-        (
-            Fuel(self.fuel_used.load(Ordering::Relaxed)),
-            Size(self.memory_used.load(Ordering::Relaxed)),
-        )
+    pub fn glimpse(&self) -> Glimpse {
+        Glimpse {
+            started_at: *self.started_at.lock(),
+            progress: self.progress(),
+            fuel: Fuel(self.fuel_used.load(Ordering::Relaxed)),
+            memory: Size(self.memory_used.load(Ordering::Relaxed)),
+        }
     }
 
-    pub fn progress(&self) -> Option<RunProgress> {
+    /// For a run that takes place elsewhere.
+    pub fn mirror(&self, Glimpse { started_at, progress, fuel, memory }: Glimpse) {
+        (*self.started_at.lock(), *self.progress.lock()) = (started_at, progress);
+        self.fuel_used.store(fuel.0, Ordering::Relaxed);
+        self.memory_used.store(memory.0, Ordering::Relaxed);
+    }
+
+    /// Adds to the log of such a run.
+    pub fn mirror_line(&self, level: Level, text: &str, at: Timestamp) {
+        self.log.lock().write(level, format!("{text}\n").as_bytes(), at);
+    }
+
+    /// `None` unless it is with one.
+    pub fn worker(&self) -> Option<Arc<str>> {
+        self.worker.lock().clone()
+    }
+
+    pub fn set_worker(&self, worker: Option<Arc<str>>) {
+        *self.worker.lock() = worker;
+    }
+
+    pub(crate) fn progress(&self) -> Option<RunProgress> {
         self.progress.lock().clone()
     }
 
@@ -104,7 +129,8 @@ impl LiveRun {
         self.stop_so_far() == Some(Stop::Interrupt)
     }
 
-    async fn stop_beyond(&self, known: Option<Stop>) -> Stop {
+    /// Resolves when it is told to stop more urgently than is `known`.
+    pub async fn stop_beyond(&self, known: Option<Stop>) -> Stop {
         loop {
             let changed = self.stop_changed.notified();
             if let Some(stop) = self.stop_so_far().filter(|stop| Some(*stop) > known) {

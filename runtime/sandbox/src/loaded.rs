@@ -10,9 +10,8 @@ use quick_cache::{
     sync::{Cache, DefaultLifecycle},
 };
 use tickcell_model::{CodeHash, Size};
-use tickcell_sandbox::{Guest, Sandbox};
 
-use crate::scheduler::blocking;
+use crate::{Guest, Sandbox, blocking};
 
 const MAX_SIZE: Size = Size::mib(2048);
 /// Each takes a few of the process's 65,530 mappings.
@@ -23,7 +22,7 @@ const HOT_RUNS: u32 = 2000;
 /// A larger guest's runs are too slow for that to matter.
 const MAX_COPIED_SIZE: Size = Size::mib(4);
 
-pub(super) struct Loaded {
+pub(crate) struct Loaded {
     /// By their hash, and for a copy, its thread's number.
     guests: Cache<(CodeHash, Option<u32>), Entry, BySize>,
     sandbox: Arc<Sandbox>,
@@ -44,7 +43,7 @@ impl<K> Weighter<K, Entry> for BySize {
 }
 
 impl Loaded {
-    pub(super) fn new(sandbox: Arc<Sandbox>) -> Self {
+    pub(crate) fn new(sandbox: Arc<Sandbox>) -> Self {
         // A shard has only its part of the room, and the largest guest must fit.
         let mut options = OptionsBuilder::new();
         options.shards(1).estimated_items_capacity(MAX_GUESTS as usize).weight_capacity(MAX_SIZE.0);
@@ -55,20 +54,20 @@ impl Loaded {
         Self { guests, sandbox }
     }
 
-    pub(super) fn get(&self, hash: CodeHash) -> Option<Guest> {
+    pub(crate) fn get(&self, hash: CodeHash) -> Option<Guest> {
         self.guests.get(&(hash, None)).map(|(guest, _)| guest)
     }
 
-    pub(super) fn insert(&self, hash: CodeHash, guest: Guest) {
+    pub(crate) fn insert(&self, hash: CodeHash, guest: Guest) {
         self.guests.insert((hash, None), (guest, Some(Arc::default())));
     }
 
-    pub(super) fn remove(&self, hash: CodeHash) {
+    pub(crate) fn remove(&self, hash: CodeHash) {
         self.guests.retain(|(other, _), _| *other != hash);
     }
 
     /// For a run on this thread.
-    pub(super) fn at_hand(&self, hash: CodeHash) -> Option<Guest> {
+    pub(crate) fn at_hand(&self, hash: CodeHash) -> Option<Guest> {
         let own = (hash, Some(thread_number()));
         let (guest, runs) = self.guests.get(&own).or_else(|| self.guests.get(&(hash, None)))?;
         if runs.is_some_and(|runs| runs.fetch_add(1, Relaxed) >= HOT_RUNS)
@@ -82,7 +81,7 @@ impl Loaded {
     }
 
     /// Many runs may ask at once, and one reads it.
-    pub(super) async fn read(&self, hash: CodeHash) -> Option<Guest> {
+    pub(crate) async fn read(&self, hash: CodeHash) -> Option<Guest> {
         let sandbox = self.sandbox.clone();
         let read = async {
             let guest = blocking(move || sandbox.load_cached(hash)).await.ok_or(())?;
@@ -109,9 +108,8 @@ fn thread_number() -> u32 {
 
 #[cfg(test)]
 mod tests {
-    use tickcell_sandbox::{Keep, Setup};
-
     use super::*;
+    use crate::{Keep, Setup};
 
     fn one_guest(setup: Setup) -> (Loaded, CodeHash, Guest) {
         let sandbox = Sandbox::new(setup).unwrap();

@@ -15,7 +15,6 @@ use wasmtime::{
 use crate::{
     GuestState, Keep, ModuleError, PluginHost, Sandbox,
     bindings::{self, entries, hooks, types::Value},
-    ending::MAX_ERROR_BYTES,
     guest::Compiled,
     linkers::wasi_linker,
     log::{Log, LogSink},
@@ -173,7 +172,7 @@ fn judge<T>(
 }
 
 fn bounded(text: String) -> String {
-    shorten(&text, MAX_ERROR_BYTES).into()
+    shorten(&text, tickcell_model::RunReport::MAX_ERROR_BYTES).into()
 }
 
 impl std::fmt::Display for HookError {

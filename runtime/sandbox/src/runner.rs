@@ -1,55 +1,50 @@
-//! Runs in this process's own sandbox.
+//! From a request to its report: finding its guest, which may have to be compiled, and running it.
 
 use std::sync::Arc;
 
-use async_trait::async_trait;
-use tickcell_model::{CodeHash, Outcome, RunReport, RunRequest, Stop};
-use tickcell_sandbox::{Guest, Keep, LiveRun, ModuleError, Sandbox};
-use tickcell_store::Store;
+use tickcell_model::{CodeHash, Outcome, RunReport, RunRequest};
 use tokio::sync::Semaphore;
 
-use super::{Executor, loaded::Loaded};
-use crate::{resident::Resident, scheduler::blocking};
+use crate::{Guest, Keep, LiveRun, ModuleError, RunHost, Sandbox, Share, blocking, loaded::Loaded};
 
 /// Each tenant has one at a time, so it takes this many tenants to make another wait.
 const MAX_COMPILERS: usize = 4;
 
-pub(crate) struct Local {
+pub struct Runner {
     sandbox: Arc<Sandbox>,
-    store: Arc<Store>,
     guests: Arc<Loaded>,
     compilers: Arc<Semaphore>,
 }
 
-impl Local {
-    pub(crate) fn new(sandbox: Sandbox, store: Arc<Store>) -> Self {
+impl Runner {
+    pub fn new(sandbox: Sandbox) -> Self {
         let (sandbox, compilers) = (Arc::new(sandbox), Arc::new(Semaphore::new(MAX_COMPILERS)));
-        Self { guests: Arc::new(Loaded::new(sandbox.clone())), sandbox, store, compilers }
+        Self { guests: Arc::new(Loaded::new(sandbox.clone())), sandbox, compilers }
     }
 
-    pub(crate) fn sandbox(&self) -> Arc<Sandbox> {
-        self.sandbox.clone()
+    pub fn sandbox(&self) -> &Arc<Sandbox> {
+        &self.sandbox
     }
 
     /// Checks that a binary can run, and compiles it now so that no firing has to.
-    pub(crate) async fn prepare(
+    pub async fn prepare(
         &self,
-        tenant: &Resident,
+        tenant: &Share,
         hash: CodeHash,
         keep: Keep,
-        read: impl FnOnce() -> Result<Vec<u8>, String> + Send + 'static,
+        read: impl Future<Output = Result<Vec<u8>, String>>,
     ) -> Result<Guest, ModuleError> {
         let own_turn = tenant.compile_turn.clone().acquire_owned().await;
         // A thousand runs may have waited for the one that was compiling it.
         if let Some(guest) = self.guests.get(hash) {
             return Ok(guest);
         }
-        let (compiler, sandbox) =
-            (self.compilers.clone().acquire_owned().await, self.sandbox.clone());
-        let guests = self.guests.clone();
+        let compiler = self.compilers.clone().acquire_owned().await;
+        let code = read.await.map_err(ModuleError::Unavailable)?;
+        let (sandbox, guests) = (self.sandbox.clone(), self.guests.clone());
         // This goes on to its end, with its turns, though the caller may give up.
         blocking(move || {
-            let guest = sandbox.load(&read().map_err(ModuleError::Unavailable)?, keep)?;
+            let guest = sandbox.load(&code, keep)?;
             if keep == Keep::Yes {
                 guests.insert(hash, guest.clone());
             }
@@ -60,51 +55,38 @@ impl Local {
     }
 
     /// This blocks.
-    pub(crate) fn forget(&self, hash: CodeHash) {
+    pub fn forget(&self, hash: CodeHash) {
         self.guests.remove(hash);
         self.sandbox.forget(hash);
     }
 
-    async fn load(&self, tenant: &Resident, hash: CodeHash) -> Result<Guest, ModuleError> {
-        if let Some(guest) = self.guests.read(hash).await {
-            return Ok(guest);
-        }
-        let (store, name) = (self.store.clone(), tenant.name.clone());
-        let from_store = move || {
-            let code = store.code(&name, hash).map_err(|error| error.to_string())?;
-            code.ok_or_else(|| "its code is missing from the store; upload it again".into())
+    /// The run's log and progress go to `live` as they come.
+    pub async fn execute(&self, request: &Arc<RunRequest>, live: &Arc<LiveRun>) -> RunReport {
+        let fail = |error| RunReport::new(Outcome::Failed, Some(error), live.now());
+        let Some(module) = &request.firing.module else {
+            return fail(
+                "a handler needs a pool of xxl-job's executors, and this one has Wasm workers"
+                    .into(),
+            );
         };
-        self.prepare(tenant, hash, Keep::Yes, from_store).await
-    }
-}
-
-#[async_trait]
-impl Executor for Local {
-    async fn execute(
-        &self,
-        tenant: &Arc<Resident>,
-        request: &Arc<RunRequest>,
-        live: &Arc<LiveRun>,
-    ) -> RunReport {
-        let module = &request.firing.module;
         let guest = match self.guests.at_hand(module.hash) {
             Some(guest) => Ok(guest),
             None => tokio::select! {
                 biased;
-                guest = Box::pin(self.load(tenant, module.hash)) => guest,
+                guest = Box::pin(self.load(&*live.host, module.hash)) => guest,
                 why = live.must_stop() => return live.stopped(why),
             },
         };
         match guest {
             Ok(guest) => self.sandbox.run(&guest, request, live).await,
-            Err(why) => {
-                let error = format!("the module {} cannot be loaded: {why}", module.to_ref());
-                RunReport::new(Outcome::Failed, Some(error), live.now())
-            }
+            Err(why) => fail(format!("the module {} cannot be loaded: {why}", module.to_ref())),
         }
     }
 
-    fn stop(&self, live: &LiveRun, why: Stop) {
-        self.sandbox.stop(live, why);
+    async fn load(&self, host: &dyn RunHost, hash: CodeHash) -> Result<Guest, ModuleError> {
+        match self.guests.read(hash).await {
+            Some(guest) => Ok(guest),
+            None => self.prepare(host.share(), hash, Keep::Yes, host.code(hash)).await,
+        }
     }
 }

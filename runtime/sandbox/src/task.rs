@@ -51,7 +51,7 @@ impl GuestState {
 
         let log: Arc<dyn LogSink> = live.clone();
         let mut wasi = bare_wasi(&log);
-        wasi.arg(request.firing.module.name.as_str()).args(&spec.args);
+        wasi.arg(request.firing.module.as_ref().map_or("", |it| it.name.as_str())).args(&spec.args);
         for (name, value) in &spec.env {
             wasi.env(name, value);
         }

@@ -50,6 +50,10 @@ impl RunHost for Host {
         Timestamp::from_seconds(1_800_000_001)
     }
 
+    async fn code(&self, _: CodeHash) -> Result<Vec<u8>, String> {
+        Err("there is no store".into())
+    }
+
     async fn checkpoint(&self, _: RunId, _: Vec<DataWrite>) -> Result<(), Refusal> {
         Ok(())
     }
@@ -65,7 +69,7 @@ fn request(lines: &str) -> RunRequest {
         ..Firing::manual(
             FiringId(5),
             key.clone(),
-            ModuleVersion { name: "m".parse().unwrap(), version: 1, hash: CodeHash::of(b"") },
+            Some(ModuleVersion { name: "m".parse().unwrap(), version: 1, hash: CodeHash::of(b"") }),
             Timestamp::from_seconds(1_800_000_000),
         )
     };

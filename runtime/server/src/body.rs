@@ -88,6 +88,16 @@ pub(crate) async fn read(request: Request, limit: Size, app: &App) -> Result<Vec
     read_in_turn(request, limit, false, app).await.map(|(bytes, _)| bytes)
 }
 
+/// For a protocol between programs, which takes no liberties with JSON.
+pub(crate) async fn read_json<T: DeserializeOwned>(
+    request: Request,
+    limit: Size,
+    app: &App,
+) -> Result<T, HttpError> {
+    let json = serde_json::from_slice(&read(request, limit, app).await?);
+    json.map_err(|error| HttpError::bad_request(format!("the body is malformed: {error}")))
+}
+
 /// A tenant's tokens have only so many bodies in memory at once.
 async fn read_in_turn(
     request: Request,

@@ -71,12 +71,16 @@ pub(crate) async fn admit(
 
 /// `None` is the operator.
 pub(crate) fn bearer(app: &App, headers: &HeaderMap) -> Result<Option<Tenant>, HttpError> {
+    authenticate(app, bearer_token(headers)?)
+}
+
+pub(crate) fn bearer_token(headers: &HeaderMap) -> Result<&str, HttpError> {
     let token = headers.get(header::AUTHORIZATION).and_then(|value| {
         let (scheme, token) = value.to_str().ok()?.split_once(' ')?;
         scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
     });
     let missing = "this needs a token; send the header \"Authorization: Bearer TOKEN\"";
-    authenticate(app, token.ok_or_else(|| unauthorized(missing))?)
+    token.ok_or_else(|| unauthorized(missing))
 }
 
 /// `None` is the operator.

@@ -15,6 +15,8 @@ mod problem;
 mod throttle;
 mod tls;
 mod token;
+mod workers;
+mod xxl_job;
 
 use std::{io, sync::Arc, time::Duration};
 
@@ -57,6 +59,8 @@ impl Server {
         };
         let router = api::routes(&app)
             .merge(console::routes(&app))
+            .merge(workers::routes())
+            .merge(xxl_job::routes())
             .route("/healthz", get(async || "ok\n"))
             .route("/metrics", get(metrics::scrape))
             .fallback(async || {

@@ -75,6 +75,9 @@ impl Batch {
                 let record = secret.as_deref().map(definition::encode_secret);
                 self.set(named(SECRET, name.as_str()), record);
             }
+            Change::Pool(name, pool) => {
+                self.set(named(POOL, name.as_str()), pool.as_ref().map(to_json))
+            }
             Change::KeyedFiring(key, keyed) => {
                 self.set(named(KEYED_FIRING, &**key), keyed.as_ref().map(to_json));
             }

@@ -51,6 +51,7 @@ pub(crate) const KEYED_FIRING: u8 = 16;
 pub(crate) const CHANNEL: u8 = 17;
 pub(crate) const ALERT: u8 = 18;
 pub(crate) const HEALTH: u8 = 19;
+pub(crate) const POOL: u8 = 20;
 
 /// Kinds from here on are read when they are asked for.
 pub(crate) const NOT_LOADED: u8 = 64;

@@ -86,6 +86,7 @@ fn decode(key: &[u8], value: &[u8], definitions: &mut Decoder) -> Result<Change,
         }
         [CHANNEL, name @ ..] => Change::Channel(parse(name)?, Some(from_json(value)?)),
         [ALERT, ..] => Change::Alert(parse(name_in(key))?, number_in(key), Some(from_json(value)?)),
+        [POOL, name @ ..] => Change::Pool(parse(name)?, Some(from_json(value)?)),
         [HEALTH, key @ ..] => Change::Health(parse(key)?, Some(from_json(value)?)),
         _ => return Err(damaged("unknown kind of row")),
     })

@@ -59,7 +59,7 @@ fn data(text: String) -> JobDataMap {
 
 fn run(id: u64) -> Change {
     let module = ModuleVersion { name: Name::DEFAULT_TENANT, version: 1, hash: CodeHash([0; 32]) };
-    let firing = Firing::manual(FiringId(id), key(id as u32 % 3), module, Timestamp::MIN);
+    let firing = Firing::manual(FiringId(id), key(id as u32 % 3), Some(module), Timestamp::MIN);
     let state = RunState::Ended(Outcome::Succeeded);
     Change::Run(Arc::new(Run { state, ..Run::of(&firing, RunId(id)) }))
 }

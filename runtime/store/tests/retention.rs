@@ -19,7 +19,7 @@ fn add(store: &Store, job: &str, outcome: Outcome, ids: Range<u64>, log_bytes: u
     batch.add(&TENANT, &Change::Job(Job::new(&"s".into(), spec, &mut Default::default())));
     for id in ids {
         let module = ModuleVersion { name: TENANT, version: 1, hash: CodeHash::of(b"") };
-        let firing = Firing::manual(FiringId(id), key.clone(), module, hour(id));
+        let firing = Firing::manual(FiringId(id), key.clone(), Some(module), hour(id));
         let (state, finished_at) = (RunState::Ended(outcome), Some(hour(id)));
         let run = Arc::new(Run { state, finished_at, ..Run::of(&firing, RunId(id)) });
         let line =

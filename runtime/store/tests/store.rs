@@ -41,7 +41,18 @@ fn firing(job: &str) -> Firing {
         id: FiringId(7),
         job: job.parse().unwrap(),
         trigger: Some("t".parse().unwrap()),
-        module: ModuleVersion { name: name("m"), version: 2, hash: CodeHash::of(b"m") },
+        module: Some(ModuleVersion { name: name("m"), version: 2, hash: CodeHash::of(b"m") }),
+        shard: Some((FiringId(3), Shard { index: 1, count: 2 })),
+        ended_shards: vec![Arc::new(Run::of(
+            &Firing::manual(FiringId(3), "a".parse().unwrap(), None, time(1)),
+            RunId(2),
+        ))],
+        worker: Some("w".into()),
+        placement: Some(Arc::new(Placement {
+            address: "http://e/".into(),
+            job_id: 7,
+            at: time(2),
+        })),
         priority: -3,
         scheduled_at: time(1),
         previous: Some(time(0)),
@@ -89,7 +100,7 @@ fn tenant_state() -> Vec<Change> {
     let channel = json!({ "source": "s", "spec": { "name": "ops", "email": ["a@example.com"] }, "delivery": { "at": time(6), "error": "e" } });
     let news = News::Failed { job: key.clone(), failing: failing.clone() };
     vec![
-        Change::Module(firing("a").module),
+        Change::Module(firing("a").module.unwrap()),
         Change::Calendar(Arc::new(CalendarDef::new(
             "s".into(),
             file.declarations.calendars[0].clone(),
@@ -221,7 +232,7 @@ fn the_rows_of_an_account_read_back_whole_and_can_be_removed() {
     let info = SecretInfo { name: name("KEY"), updated_at: time(3) };
     let keyed = KeyedFiring { firing: FiringId(4), at: time(5), digest: hash, after_run: RunId(6) };
     let rows = [
-        Change::Module(firing("a").module),
+        Change::Module(firing("a").module.unwrap()),
         Change::Code(code),
         Change::Token(hash, Some(Arc::new(token))),
         Change::Secret(name("KEY"), Some(Arc::new(Secret { info, sealed: vec![0, 255] }))),
@@ -242,7 +253,7 @@ fn the_rows_of_an_account_read_back_whole_and_can_be_removed() {
     assert_eq!(store.code(&name("acme"), hash).unwrap().unwrap(), b"ab");
 
     let removals = [
-        Change::ModuleRemoved(firing("a").module),
+        Change::ModuleRemoved(firing("a").module.unwrap()),
         Change::CodeRemoved(code),
         Change::Token(hash, None),
         Change::Secret(name("KEY"), None),

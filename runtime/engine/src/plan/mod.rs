@@ -91,8 +91,8 @@ impl Plan {
             problems: Problems::default(),
         };
         // Files come first, so that any job may use the modules that they become.
-        for job in &mut declarations.jobs {
-            planner.pin_file(&mut job.spec.module, &files);
+        for module in declarations.jobs.iter_mut().flat_map(|job| &mut job.spec.module) {
+            planner.pin_file(module, &files);
         }
         planner.declare_calendars(&declarations);
         planner.declare_channels(&declarations);
@@ -197,7 +197,7 @@ impl Planner<'_> {
         {
             return self.plan.report.unchanged += 1 + triggers.len();
         }
-        if let Err(message) = self.check_module(&spec.module) {
+        if let Err(message) = spec.module.iter().try_for_each(|module| self.check_module(module)) {
             self.problems.add(path.join("module"), message);
         }
 

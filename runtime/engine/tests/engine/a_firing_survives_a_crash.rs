@@ -14,7 +14,10 @@ fn it_runs_again_as_the_same_firing_with_the_same_module() {
     assert_ne!(second.id, first.id);
     let (first, second) = (first.firing, second.firing);
     assert_eq!((second.id, second.scheduled_at), (first.id, first.scheduled_at));
-    assert_eq!((second.recovering, second.attempt, second.module.version), (true, 1, 1));
+    assert_eq!(
+        (second.recovering, second.attempt, second.module.as_ref().unwrap().version),
+        (true, 1, 1)
+    );
 }
 
 #[test]

@@ -96,7 +96,7 @@ fn a_changed_file_becomes_a_new_version_which_a_bare_name_follows() {
     let mut rig = Rig::new(&manifest);
     let applied = rig.apply_from("jobs.toml", &manifest, b"v2").unwrap();
     assert_eq!(lines(&applied), ["created module m@2", "updated job DEFAULT/a"]);
-    assert_eq!(rig.start_one().firing.module.version, 2);
+    assert_eq!(rig.start_one().firing.module.as_ref().unwrap().version, 2);
 }
 
 #[test]

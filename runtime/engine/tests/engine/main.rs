@@ -17,6 +17,7 @@ mod pausing;
 mod quotas;
 mod retries;
 mod rig;
+mod shards_and_pools;
 mod tidying;
 mod trigger_kinds;
 mod why;

@@ -26,7 +26,9 @@ fn content_run_by(rig: &mut Rig, job: &str) -> u8 {
     rig.engine.fire(&key(job), Default::default(), rig.now).unwrap();
     let run = rig.start_one();
     rig.count(&run);
-    (0..99).find(|&content| CodeHash::of(&[content]) == run.firing.module.hash).unwrap()
+    (0..99)
+        .find(|&content| CodeHash::of(&[content]) == run.firing.module.as_ref().unwrap().hash)
+        .unwrap()
 }
 
 fn versions(rig: &Rig) -> Vec<u32> {

@@ -96,13 +96,13 @@ fn an_ended_firing_can_be_retried_by_hand_until_it_succeeds() {
     let first = rig.fail_one(None).firing;
     let failed = rig.history()[0].clone();
     rig.jump("1m");
-    rig.engine.retry(&failed, rig.now).unwrap();
-    assert!(rig.engine.retry(&failed, rig.now).is_err());
+    rig.engine.retry(std::slice::from_ref(&failed), rig.now).unwrap();
+    assert!(rig.engine.retry(std::slice::from_ref(&failed), rig.now).is_err());
     let run = rig.start_one();
     assert_eq!(
         (run.firing.id, run.firing.scheduled_at, run.firing.attempt),
         (first.id, first.scheduled_at, 2)
     );
     rig.count(&run);
-    assert!(rig.engine.retry(&rig.history()[1].clone(), rig.now).is_err());
+    assert!(rig.engine.retry(&[(*rig.history()[1]).clone()], rig.now).is_err());
 }

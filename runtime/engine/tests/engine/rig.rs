@@ -1,13 +1,13 @@
 //! An engine with a virtual clock, and a list of changes for a store.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, num::NonZeroU32, sync::Arc};
 
 use serde_json::json;
-use tickcell_engine::{Effect, Engine, Fate, Room, Submission};
+use tickcell_engine::{Effect, Engine, Fate, Pools, Room, Submission};
 use tickcell_model::api::Pausable;
 use tickcell_model::{
-    Change, CodeHash, Document, Event, Instruction, Key, ManifestFile, Outcome, Problems, Run,
-    RunData, RunId, RunReport, RunRequest, Stop, TimeSpan, Timestamp, Value,
+    Change, CodeHash, Document, Event, Instruction, Key, ManifestFile, Name, Outcome, Problems,
+    Run, RunData, RunId, RunReport, RunRequest, Stop, TimeSpan, Timestamp, Value,
     api::{Applied, ApplyOptions, JobDetail, Used},
 };
 
@@ -15,12 +15,27 @@ pub(crate) struct Rig {
     pub(crate) engine: Engine,
     pub(crate) now: Timestamp,
     pub(crate) slots: usize,
+    /// Each pool has as many free slots as workers, in each round.
+    pub(crate) workers: BTreeMap<&'static str, u32>,
+    pub(crate) ends: Vec<Arc<Run>>,
     pub(crate) stored: Vec<Change>,
     pub(crate) live: Vec<RunRequest>,
     pub(crate) stops: Vec<(RunId, Stop)>,
     pub(crate) events: Vec<Event>,
     /// For the next manifests.
     pub(crate) options: ApplyOptions,
+}
+
+struct Free(BTreeMap<&'static str, u32>);
+
+impl Pools for Free {
+    fn room(&self, pool: &Name) -> Option<NonZeroU32> {
+        NonZeroU32::new(*self.0.get(pool.as_str())?)
+    }
+
+    fn take(&mut self, pool: &Name) {
+        *self.0.get_mut(pool.as_str()).unwrap() -= 1;
+    }
 }
 
 pub(crate) fn key(text: &str) -> Key {
@@ -47,6 +62,8 @@ impl Rig {
             engine: Engine::default(),
             now: at("00:00:00"),
             slots: 100,
+            workers: BTreeMap::new(),
+            ends: Vec::new(),
             stored: Vec::new(),
             live: Vec::new(),
             stops: Vec::new(),
@@ -135,7 +152,7 @@ impl Rig {
         for effect in output.effects {
             match effect {
                 Effect::CodeRemoved(_) | Effect::Alerted => {}
-                Effect::Start(request) => {
+                Effect::Start(request) | Effect::Adopt(request) => {
                     assert!(
                         request.firing.scheduled_at <= self.now
                             || request.firing.recovering
@@ -145,7 +162,7 @@ impl Rig {
                 }
                 Effect::Stop(run, why) => self.stops.push((run, why)),
                 Effect::Publish(event) => self.events.push(*event),
-                Effect::Ended(_) => {}
+                Effect::Ended(run) => self.ends.push(run),
             }
         }
     }
@@ -154,9 +171,10 @@ impl Rig {
     pub(crate) fn start_due(&mut self) -> Vec<RunRequest> {
         let before = self.live.len();
         let last_try = !self.engine.is_running_a_last_try();
-        let mut room = Room { slots: self.slots - before, last_try };
+        let mut room = Room { slots: self.slots.saturating_sub(before), last_try };
         self.engine.see_clock(self.now);
-        while self.engine.claim(self.now, &mut room) {}
+        let mut pools = Free(self.workers.clone());
+        while self.engine.claim(self.now, &mut room, &mut pools) {}
         self.commit();
         self.live[before..].to_vec()
     }

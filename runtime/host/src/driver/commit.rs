@@ -109,9 +109,12 @@ impl Driver {
             if size.0 > 0 && !shared.folding.keep_up_with(shared.store.backlog(name)) {
                 seat.wait_for_folding();
             }
-            for ended in seat.reports.drain(..std::mem::take(&mut seat.handed_in)) {
+            for ended in seat.reports.drain(..seat.handed_in) {
                 seat.resident.live.lock().remove(&ended.run);
                 shared.metrics.time_run(&ended.report);
+            }
+            if std::mem::take(&mut seat.handed_in) > 0 {
+                seat.resident.runs_stored.notify_waiters();
             }
             let Some(tenancy) = &mut seat.tenancy else { continue };
             let (new, mut status) = (tenancy.engine.status(), seat.resident.status.lock());
@@ -119,6 +122,7 @@ impl Driver {
             drop(status);
             if std::mem::take(&mut tenancy.has_new_account) {
                 *seat.resident.account.write() = tenancy.engine.account().clone();
+                shared.pools.follow(shared, &seat.resident, &self.guests);
                 shared.residents.write().insert(name.clone(), seat.resident.clone());
                 if seat.resident.is_deleted() {
                     self.shared.listeners.close_those_of(&seat.resident.name);
@@ -149,6 +153,7 @@ impl Driver {
         self.seats.wake_all();
         for seat in self.seats.awake.values_mut() {
             seat.commands.clear();
+            seat.places.clear();
             seat.tenancy.iter_mut().for_each(|tenancy| tenancy.waiters.clear());
         }
     }

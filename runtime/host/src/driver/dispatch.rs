@@ -5,31 +5,36 @@ use std::{panic::AssertUnwindSafe, sync::Arc};
 use futures_util::FutureExt;
 use tickcell_engine::Effect;
 use tickcell_model::{
-    CodeHash, Event, EventKind, Name, Outcome, Run, RunId, RunReport, RunRequest, Stop, printable,
+    CodeHash, Event, EventKind, Name, Outcome, PoolKind, Run, RunId, RunReport, RunRequest, Stop,
+    printable,
 };
 use tickcell_sandbox::LiveRun;
 
-use super::{Driver, Ended, Seat};
-use crate::{executor::Executor, mailbox::Input, resident::Resident, scheduler::Shared};
+use super::{Driver, Ended, Seat, Venue};
+use crate::{
+    mailbox::Input,
+    pool::{Assignment, Place, Remote},
+    scheduler::Shared,
+};
 
 impl Driver {
     pub(super) fn dispatch(&mut self, tenant: &Name, effect: Effect) {
         let Some(seat) = self.seats.wake(tenant) else { return };
         match effect {
             Effect::Start(request) => {
-                let live = Arc::new(LiveRun::new(seat.run_host.clone()));
-                seat.resident.live.lock().insert(request.id, live.clone());
-                (seat.running, self.running) = (seat.running + 1, self.running + 1);
-                self.guests.spawn(execute(
-                    self.shared.clone(),
-                    seat.resident.clone(),
-                    Arc::new(request),
-                    live,
-                ));
+                let pool = request.job.settings.pool();
+                let index = seat.places.iter().position(|place| Some(place.pool_name()) == pool);
+                let place = index.and_then(|index| seat.places.remove(index));
+                self.start(tenant, request, place, false);
+            }
+            Effect::Adopt(request) => {
+                let place =
+                    request.job.settings.pool().and_then(|it| self.shared.pools.take(tenant, it));
+                self.start(tenant, request, place, true);
             }
             Effect::Stop(run, why) => {
                 if let Some(live) = seat.resident.live_run(run) {
-                    self.shared.local.stop(&live, why);
+                    self.shared.local.sandbox().stop(&live, why);
                 }
             }
             Effect::Ended(run) => {
@@ -46,9 +51,36 @@ impl Driver {
         }
     }
 
+    fn start(
+        &mut self,
+        tenant: &Name,
+        request: RunRequest,
+        place: Option<Place>,
+        is_adopted: bool,
+    ) {
+        let Some(seat) = self.seats.wake(tenant) else { return };
+        let live = Arc::new(LiveRun::new(seat.run_host.clone()));
+        seat.resident.live.lock().insert(request.id, live.clone());
+        let venue = match (request.job.settings.pool(), &place) {
+            (None, _) => Venue::Server,
+            (_, Some(place)) if place.kind() == PoolKind::XxlJob => Venue::Executor,
+            _ => Venue::Worker,
+        };
+        match venue {
+            Venue::Server => (seat.running, self.running) = (seat.running + 1, self.running + 1),
+            Venue::Worker => self.on_workers += 1,
+            Venue::Executor => {}
+        }
+        let run = Assignment { tenant: seat.resident.clone(), request: Arc::new(request), live };
+        // An executor calls back at any time, so it is expected before the server takes requests.
+        let expected = place.as_ref().filter(|_| is_adopted).and_then(|place| place.expect(&run));
+        let remote = Remote { place, is_adopted, expected };
+        self.guests.spawn(execute(self.shared.clone(), run, venue, remote));
+    }
+
     pub(super) fn stop_runs(&self, seat: &Seat, why: Stop, which: impl Fn(RunId) -> bool) {
         for (_, live) in seat.resident.live.lock().iter().filter(|(run, _)| which(**run)) {
-            self.shared.local.stop(live, why);
+            self.shared.local.sandbox().stop(live, why);
         }
     }
 
@@ -62,38 +94,48 @@ impl Driver {
 }
 
 /// Always reports, or the run's slot and its job would stay taken for ever.
-async fn execute(
-    shared: Arc<Shared>,
-    tenant: Arc<Resident>,
-    request: Arc<RunRequest>,
-    live: Arc<LiveRun>,
-) {
-    let execution = AssertUnwindSafe(execute_unless_vetoed(&shared, &tenant, &request, &live));
+async fn execute(shared: Arc<Shared>, run: Assignment, venue: Venue, remote: Remote) {
+    let Assignment { request, live, .. } = &run;
+    let execution = AssertUnwindSafe(async {
+        if !remote.is_adopted
+            && let Some(report) = vet(&shared, &run).await
+        {
+            return report;
+        }
+        match venue {
+            Venue::Server => shared.local.execute(request, live).await,
+            // Boxed, as every run's task would otherwise have room for it.
+            _ => Box::pin(remote.execute(&shared, &run)).await,
+        }
+    });
     let report = execution.catch_unwind().await.unwrap_or_else(|_| {
         let error = "the host panicked during this run; see the server's log";
         RunReport::new(Outcome::Failed, Some(error.into()), live.now())
     });
     let log = Some(live.log_lines(0)).filter(|lines| !lines.is_empty()).map(Into::into);
     let lateness = report.started_at.map(|start| start.since(request.due));
-    let report = RunReport { log, lateness, limits: Some(request.limits()), ..report };
-    shared.mailbox.send(Input::Ended(tenant, Box::new(Ended { run: request.id, report })));
+    let (limits, worker) = (Some(request.limits()), live.worker());
+    let ended = Ended {
+        run: request.id,
+        report: RunReport { log, lateness, limits, worker, ..report },
+        venue,
+    };
+    shared.mailbox.send(Input::Ended(run.tenant, Box::new(ended)));
 }
 
-async fn execute_unless_vetoed(
+/// Asks the plugins, and tells the listeners. Returns the report of a run that is not to start.
+async fn vet(
     shared: &Shared,
-    tenant: &Arc<Resident>,
-    request: &Arc<RunRequest>,
-    live: &Arc<LiveRun>,
-) -> RunReport {
+    Assignment { tenant, request, live }: &Assignment,
+) -> Option<RunReport> {
     if shared.vetoers.are_any() {
-        // Boxed, as every run's task would otherwise have room for it.
         let veto = tokio::select! {
             biased;
             veto = Box::pin(shared.vetoers.ask(&tenant.name, request)) => veto,
-            why = Box::pin(live.must_stop()) => return live.stopped(why),
+            why = Box::pin(live.must_stop()) => return Some(live.stopped(why)),
         };
         if let Some((outcome, why)) = veto {
-            return RunReport::new(outcome, Some(why), live.now());
+            return Some(RunReport::new(outcome, Some(why), live.now()));
         }
     }
     if shared.listeners.is_heard() {
@@ -101,7 +143,7 @@ async fn execute_unless_vetoed(
         let event = Event::of_run(EventKind::RunStarting, run, live.now());
         shared.listeners.publish(Event { tenant: Some(tenant.name.clone()), ..event });
     }
-    shared.local.execute(tenant, request, live).await
+    None
 }
 
 fn warn_of_failure(tenant: &Name, run: &Run) {

@@ -20,7 +20,7 @@ use std::{
 
 pub(crate) use mode::Mode;
 use seat::Seat;
-pub(crate) use seat::{Ended, Loan, Tenancy};
+pub(crate) use seat::{Ended, Loan, Tenancy, Venue};
 use seats::Seats;
 use tickcell_engine::{Engine, Fate, Room};
 use tickcell_model::{Name, Stop, Timestamp};
@@ -54,8 +54,10 @@ pub(crate) struct Driver {
     /// The next slot is first offered to the tenant after this one.
     last_served: Name,
     mode: watch::Sender<Mode>,
-    /// Runs that have started, and have not reported.
+    /// Runs that have started on the server itself, and have not reported.
     running: usize,
+    /// The same on Wasm workers.
+    on_workers: usize,
     /// Rows that belong to no seat.
     batch: Batch,
     replies: Vec<Reply>,
@@ -81,6 +83,7 @@ impl Driver {
             last_served: Name::DEFAULT_TENANT,
             mode: watch::Sender::new(Mode::Standby),
             running: 0,
+            on_workers: 0,
             batch: Batch::default(),
             replies: Vec::new(),
             retry_at: None,
@@ -118,7 +121,9 @@ impl Driver {
             if self.retry_at.is_none() {
                 self.seats.let_sleep(now);
             }
-            if self.running == 0 && self.seats.awake.values().all(|seat| seat.reports.is_empty()) {
+            if self.running + self.on_workers == 0
+                && self.seats.awake.values().all(|seat| seat.reports.is_empty())
+            {
                 self.drain_waiters.clear();
             }
         }
@@ -149,9 +154,11 @@ impl Driver {
                 self.replies.extend(reply);
             }
             Input::Ended(tenant, ended) => {
-                self.running -= 1;
+                let is_local = usize::from(matches!(ended.venue, Venue::Server));
+                self.running -= is_local;
+                self.on_workers -= usize::from(matches!(ended.venue, Venue::Worker));
                 if let Some(seat) = self.seat_of(&tenant) {
-                    seat.running -= 1;
+                    seat.running -= is_local;
                     seat.reports.push(*ended);
                 }
             }
@@ -216,12 +223,14 @@ impl Driver {
         let mut steps = 0;
         while !takers.is_empty() && steps < MAX_STEPS_PER_ROUND {
             takers.retain_mut(|(held, seat)| {
-                let free = room.slots;
-                let took_a_turn = may_take_a_slot(*held, free, has_neighbours)
-                    && seat.is_ready()
-                    && seat.claim(now, &mut room);
+                let offered =
+                    if may_take_a_slot(*held, room.slots, has_neighbours) { room.slots } else { 0 };
+                let mut own = Room { slots: offered, ..room };
+                let took_a_turn = seat.is_ready() && seat.claim(now, &mut own, &self.shared.pools);
                 if took_a_turn {
-                    (*held, steps) = (*held + free - room.slots, steps + 1);
+                    let taken = offered - own.slots;
+                    room = Room { slots: room.slots - taken, ..own };
+                    (*held, steps) = (*held + taken, steps + 1);
                     self.last_served.clone_from(&seat.resident.name);
                 }
                 took_a_turn
@@ -255,10 +264,13 @@ impl Driver {
             (self.shared.clock.now(), self.mode(), self.max_running - self.running);
         let idle_for = |seat: &Seat| {
             let engine = seat.engine().filter(|_| self.retry_at.is_none())?;
-            let may_start =
-                mode == Mode::Started && may_take_a_slot(seat.running, free, self.has_neighbours());
+            let has_room = |pool: Option<&Name>| match pool {
+                _ if mode != Mode::Started => false,
+                None => may_take_a_slot(seat.running, free, self.has_neighbours()),
+                Some(pool) => self.shared.pools.room(&seat.resident.name, pool).is_some(),
+            };
             let wait = match seat.commands.is_empty() {
-                true => engine.next_wake().filter(|_| may_start)?.since(now),
+                true => engine.next_wake_where(has_room)?.since(now),
                 false => Duration::ZERO,
             };
             Some(wait.max(seat.rest_left().unwrap_or_default()))
@@ -272,6 +284,6 @@ impl Driver {
 
 /// Among others, a tenant takes a slot only while more are free than it holds. So one alone gets
 /// half, the next half of the rest, and sleepers leave room for a tenant that holds none.
-fn may_take_a_slot(held: usize, free: usize, has_neighbours: bool) -> bool {
+pub(crate) fn may_take_a_slot(held: usize, free: usize, has_neighbours: bool) -> bool {
     free > if has_neighbours { held } else { 0 }
 }

@@ -17,6 +17,7 @@ use tokio::sync::oneshot;
 use crate::{
     callbacks::Callbacks,
     mailbox::{Command, Effort, Reply, Work},
+    pool::{Offer, Place, Pools},
     resident::Resident,
     scheduler::Shared,
 };
@@ -42,8 +43,10 @@ pub(crate) struct Seat {
     pub(super) reports: Vec<Ended>,
     /// How many of those the engine has.
     pub(super) handed_in: usize,
-    /// Runs that have started, and have not reported.
+    /// Runs that have started on the server itself, and have not reported.
     pub(super) running: usize,
+    /// In pools, for the runs that this round has claimed.
+    pub(super) places: VecDeque<Place>,
     pub(super) run_host: Arc<dyn RunHost>,
     /// The operator's own tenant is not charged.
     is_paced: bool,
@@ -66,6 +69,15 @@ pub(crate) struct Tenancy {
 pub(crate) struct Ended {
     pub(super) run: RunId,
     pub(super) report: RunReport,
+    pub(super) venue: Venue,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Venue {
+    Server,
+    Worker,
+    /// One of xxl-job's. Such a run outlasts a shutdown, and the next process adopts it.
+    Executor,
 }
 
 /// A tenancy on its way back from a heavy command.
@@ -78,7 +90,7 @@ pub(crate) struct Loan {
 
 impl Seat {
     pub(super) fn new(shared: &Arc<Shared>, tenant: TenantDef) -> Box<Self> {
-        let resident = Resident::new(tenant, &shared.local.sandbox());
+        let resident = Resident::new(tenant, shared.local.sandbox());
         Box::new(Self {
             run_host: Arc::new(Callbacks::new(shared, resident.clone())),
             is_paced: !resident.tenant().is_the_operators(),
@@ -88,6 +100,7 @@ impl Seat {
             reports: Vec::new(),
             handed_in: 0,
             running: 0,
+            places: VecDeque::new(),
             spent: Duration::ZERO,
             rests_until: None,
         })
@@ -99,7 +112,7 @@ impl Seat {
 
     pub(super) fn hand_in_reports(&mut self, now: Timestamp) {
         if let Some(tenancy) = &mut self.tenancy {
-            for Ended { run, report } in &self.reports[self.handed_in..] {
+            for Ended { run, report, .. } in &self.reports[self.handed_in..] {
                 tenancy.engine.finish(*run, report, now);
                 tenancy.gather_if_many(&self.resident.name);
             }
@@ -126,8 +139,12 @@ impl Seat {
         Ok(())
     }
 
-    pub(super) fn claim(&mut self, now: Timestamp, room: &mut Room) -> bool {
-        let has_claimed = self.timed(|tenancy| tenancy.engine.claim(now, room)).unwrap_or(false);
+    pub(super) fn claim(&mut self, now: Timestamp, room: &mut Room, pools: &Pools) -> bool {
+        let (tenant, mut places) = (self.resident.name.clone(), std::mem::take(&mut self.places));
+        let mut offer = Offer { pools, tenant: &tenant, places: &mut places };
+        let has_claimed =
+            self.timed(|tenancy| tenancy.engine.claim(now, room, &mut offer)).unwrap_or(false);
+        self.places = places;
         self.tenancy.iter_mut().for_each(|tenancy| tenancy.gather_if_many(&self.resident.name));
         has_claimed
     }
@@ -211,7 +228,8 @@ impl Tenancy {
     pub(super) fn gather(&mut self, tenant: &Name) {
         let mut output = self.engine.take_output();
         for change in output.changes {
-            self.has_new_account |= matches!(change, Change::Tenant(_) | Change::Token(..));
+            self.has_new_account |=
+                matches!(change, Change::Tenant(_) | Change::Token(..) | Change::Pool(..));
             self.batch.add(tenant, &change);
         }
         self.effects.append(&mut output.effects);

@@ -8,7 +8,9 @@ use tickcell_model::{
 };
 
 use super::Deed;
-use crate::{Tenant, scheduler::blocking};
+use tickcell_sandbox::blocking;
+
+use crate::Tenant;
 
 const MAX_SOURCE_BYTES: usize = 4096;
 /// So few objects take less time than the way to another thread and back.

@@ -6,7 +6,9 @@ use tickcell_engine::Engine;
 use tickcell_model::{CodeHash, Name, Refusal, Role, RunId, TenantState, Timestamp, TokenInfo};
 use tickcell_store::{Store, StoreError};
 
-use crate::{Tenant, driver::Tenancy, mailbox::Effort, scheduler::blocking};
+use tickcell_sandbox::blocking;
+
+use crate::{Tenant, driver::Tenancy, mailbox::Effort};
 
 pub(crate) const OPERATOR: &str = "operator";
 /// Ten seconds' worth of calls may be made at once.
@@ -147,7 +149,7 @@ impl Tenant {
         .await
     }
 
-    pub(super) async fn ask<T: Send + 'static>(
+    pub(crate) async fn ask<T: Send + 'static>(
         &self,
         needs: Role,
         effort: Effort,

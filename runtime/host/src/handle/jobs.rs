@@ -4,7 +4,7 @@ use tickcell_engine::{Engine, Submission};
 use tickcell_model::{
     FieldPath, FiringId, JobDataMap, JobSpec, Key, Manifest, Problems, Refusal, Run, RunId, Source,
     Value,
-    api::{IfExists, JobDetail, JobSummary, KeyQuery, Page, TriggerDetail},
+    api::{Fire, IfExists, JobDetail, JobSummary, KeyQuery, Page, TriggerDetail},
 };
 use tokio::sync::oneshot;
 
@@ -27,8 +27,8 @@ impl PendingFiring {
     /// Waits for it to end, and returns its last run.
     pub async fn last_run(self) -> Result<Run, Refusal> {
         let Some(last_run) = self.last_run else {
-            let found = self.tenant.last_run_of(&self.job, self.firing, self.after_run).await?;
-            return found.ok_or_else(|| {
+            let found = self.tenant.last_runs_of(&self.job, self.firing, self.after_run).await?;
+            return Run::join(&found).ok_or_else(|| {
                 Refusal::NotFound(format!(
                     "firing {} has ended, and its history is gone",
                     self.firing
@@ -133,19 +133,19 @@ impl Tenant {
 
     /// Fires a job now, even a paused one, with `data` laid over its own.
     pub async fn fire(&self, job: &Key, data: JobDataMap) -> Result<FiringId, Refusal> {
-        Ok(self.fire_with_key(job, data, None).await?.firing)
+        Ok(self.fire_with_key(job, data.into(), None).await?.firing)
     }
 
     /// Like [`fire`](Self::fire), but waits for the firing to end, and returns its last run.
     pub async fn fire_and_wait(&self, job: &Key, data: JobDataMap) -> Result<Run, Refusal> {
-        self.fire_with_key(job, data, None).await?.last_run().await
+        self.fire_with_key(job, data.into(), None).await?.last_run().await
     }
 
     /// Like [`fire`](Self::fire). For a day, the same idempotency `key` gets the same firing.
     pub async fn fire_with_key(
         &self,
         job: &Key,
-        data: JobDataMap,
+        fire: Fire,
         key: Option<&str>,
     ) -> Result<PendingFiring, Refusal> {
         if key.is_some_and(|key| !(1..=MAX_IDEMPOTENCY_KEY_BYTES).contains(&key.len())) {
@@ -153,18 +153,21 @@ impl Tenant {
                 "an idempotency key is 1 to {MAX_IDEMPOTENCY_KEY_BYTES} bytes long"
             )));
         }
+        if let Some(worker) = &fire.worker {
+            self.check_worker(job, worker).await?;
+        }
         let (own_job, key) = (job.clone(), key.map(String::from));
         let fire = move |engine: &mut Engine, now| match key {
             Some(key) => {
                 let is_repeat = engine.knows_key(&key);
-                let keyed = engine.fire_once(&own_job, data, &key, now)?;
+                let keyed = engine.fire_once(&own_job, fire, &key, now)?;
                 Ok((
                     keyed.firing,
                     keyed.after_run,
                     is_repeat && !engine.is_unfinished(keyed.firing),
                 ))
             }
-            None => Ok((engine.fire(&own_job, data, now)?, RunId(0), false)),
+            None => Ok((engine.fire(&own_job, fire, now)?, RunId(0), false)),
         };
         let watch = |tenancy: &mut Tenancy, (firing, after_run, has_ended): (_, _, bool)| {
             let (waiter, last_run) = oneshot::channel();

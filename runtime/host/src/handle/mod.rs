@@ -9,6 +9,7 @@ mod jobs;
 mod modules;
 mod overview;
 mod pausing;
+mod pools;
 mod runs;
 mod triggers;
 mod why;
@@ -109,7 +110,7 @@ impl Tenant {
     }
 
     pub(crate) fn sandbox(&self) -> Arc<Sandbox> {
-        self.shared.local.sandbox()
+        self.shared.local.sandbox().clone()
     }
 
     pub(crate) fn resident(&self) -> &Arc<Resident> {

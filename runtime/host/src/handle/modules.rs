@@ -17,7 +17,9 @@ use tickcell_sandbox::{Keep, ModuleError};
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::{Deed, account::unavailable};
-use crate::{Tenant, mailbox::Effort, scheduler::blocking};
+use tickcell_sandbox::blocking;
+
+use crate::{Tenant, mailbox::Effort};
 
 /// A larger upload waits in a temporary file.
 const MAX_IN_MEMORY: Size = Size::mib(2);
@@ -180,13 +182,13 @@ impl Upload {
 
     async fn compile(&self, hash: CodeHash, keep: Keep) -> Result<(), Refusal> {
         let (Tenant { shared, resident, .. }, file) = (&self.tenant, self.file.clone());
-        let read = move || file.read(0, u64::MAX).map_err(|error| error.to_string());
-        shared.local.prepare(resident, hash, keep, read).await.map(drop).map_err(
-            |error| match error {
+        let read = blocking(move || file.read(0, u64::MAX).map_err(|error| error.to_string()));
+        shared.local.prepare(&resident.share, hash, keep, read).await.map(drop).map_err(|error| {
+            match error {
                 ModuleError::Unavailable(why) => Refusal::Unavailable(why),
                 error => Refusal::invalid(error),
-            },
-        )
+            }
+        })
     }
 }
 

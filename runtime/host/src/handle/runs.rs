@@ -5,8 +5,9 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use tickcell_engine::Engine;
 use tickcell_model::{
-    DataWrite, FiringId, Key, Refusal, Role, Run, RunId, RunState,
+    DataWrite, FiringId, Key, Refusal, Role, Run, RunId, RunState, Shard,
     api::{Fired, Log, MAX_PAGE_SIZE, Page, Relatives, RunQuery, page_size},
+    worker::Glimpse,
 };
 
 use super::Deed;
@@ -79,9 +80,13 @@ impl Tenant {
     /// refused if the firing has not ended, or has succeeded since.
     pub async fn retry(&self, id: RunId) -> Result<Fired, Refusal> {
         self.require(Role::Operate)?;
-        let last = self.relatives(id).await?.attempts.pop().ok_or(Refusal::no_run(id))?;
+        let Run { job, firing, shard, .. } = self.run(id).await?;
+        let last_runs = match shard {
+            Some(_) => self.last_runs_of(&job, firing, RunId(0)).await?,
+            None => self.relatives(id).await?.attempts.pop().into_iter().collect(),
+        };
         let retry = move |engine: &mut Engine, now| {
-            Ok(Fired { firing: engine.retry(&last, now)?, job: last.job })
+            Ok(Fired { firing: engine.retry(&last_runs, now)?, job })
         };
         self.change(Deed::operate("run retry", id), retry).await
     }
@@ -97,21 +102,26 @@ impl Tenant {
         .await
     }
 
-    /// It looks no further back than the run `after`.
-    pub(super) async fn last_run_of(
+    /// That of each shard, in their order. It looks no further back than the run `after`.
+    pub(super) async fn last_runs_of(
         &self,
         job: &Key,
         firing: FiringId,
         after: RunId,
-    ) -> Result<Option<Run>, Refusal> {
+    ) -> Result<Vec<Run>, Refusal> {
         let mut query =
             RunQuery { job: Some(job.clone()), limit: Some(MAX_PAGE_SIZE), ..RunQuery::default() };
+        let (mut found, mut count) = (BTreeMap::new(), 1);
         loop {
             let page = self.runs(query.clone()).await?;
-            let found = page.items.into_iter().find(|run| run.firing == firing);
+            for run in page.items.into_iter().filter(|run| run.firing == firing) {
+                let shard = run.shard.unwrap_or(Shard::ONLY);
+                count = shard.count as usize;
+                found.entry(shard.index).or_insert(run);
+            }
             query.cursor = page.next.filter(|cursor| *cursor > after);
-            if found.is_some() || query.cursor.is_none() {
-                return Ok(found);
+            if found.len() >= count || query.cursor.is_none() {
+                return Ok(found.into_values().collect());
             }
         }
     }
@@ -120,14 +130,9 @@ impl Tenant {
     pub(super) fn with_news(&self, run: Run) -> Run {
         match self.resident.live_run(run.id) {
             Some(live) if run.state == RunState::Running => {
-                let (fuel, peak_memory) = live.used();
-                Run {
-                    started_at: live.started_at(),
-                    progress: live.progress(),
-                    fuel,
-                    peak_memory,
-                    ..run
-                }
+                let Glimpse { started_at, progress, fuel, memory } = live.glimpse();
+                let worker = live.worker().map(|name| name.to_string());
+                Run { started_at, progress, fuel, peak_memory: memory, worker, ..run }
             }
             _ => run,
         }

@@ -4,7 +4,9 @@ use tickcell_model::{
 };
 
 use super::Deed;
-use crate::{Tenant, scheduler::blocking};
+use tickcell_sandbox::blocking;
+
+use crate::Tenant;
 
 impl Tenant {
     pub async fn triggers(&self, query: KeyQuery) -> Result<Page<TriggerDetail, Key>, Refusal> {

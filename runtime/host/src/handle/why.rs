@@ -9,6 +9,10 @@ use crate::{Tenant, driver::Mode};
 impl Tenant {
     /// Why a job is not running now.
     pub async fn why(&self, job: &Key) -> Result<Why, Refusal> {
+        self.with_its_pool(job, self.why_now(job).await?).await
+    }
+
+    async fn why_now(&self, job: &Key) -> Result<Why, Refusal> {
         let (job, is_standby) = (job.clone(), self.is_standby());
         let query = RunQuery { job: Some(job.clone()), limit: Some(1), ..RunQuery::default() };
         let last = self.runs(query).await?.items.pop();
@@ -61,6 +65,15 @@ impl Tenant {
         at: WrittenTime,
         zone: Option<Zone>,
     ) -> Result<Why, Refusal> {
+        self.with_its_pool(job, self.why_then(job, at, zone).await?).await
+    }
+
+    async fn why_then(
+        &self,
+        job: &Key,
+        at: WrittenTime,
+        zone: Option<Zone>,
+    ) -> Result<Why, Refusal> {
         let (own, job, is_standby) = (job.clone(), job.clone(), self.is_standby());
         // The engine is asked first, so that a firing which ends in between is not missed.
         let present = self.read(move |engine, now| {
@@ -93,6 +106,33 @@ impl Tenant {
                 ..why
             },
             None => why,
+        })
+    }
+
+    /// The engine knows that a job is due, but not whether its pool can take it.
+    async fn with_its_pool(&self, job: &Key, why: Why) -> Result<Why, Refusal> {
+        let job = job.clone();
+        let Some(name) = self.read(move |engine, _| Ok(engine.pool_of(&job))).await? else {
+            return Ok(why);
+        };
+        let live = why.run.and_then(|run| self.resident.live_run(run));
+        let lack = match self.find_pool(&name) {
+            Ok(pool) if pool.ready_workers() > 0 => None,
+            Ok(_) => Some(format!("the pool {name} has no worker")),
+            Err(missing) => Some(missing.to_string()),
+        };
+        let waits = |why| Reason::NoWorker.because(format!("It is due, and waits: {why}."));
+        Ok(match (why.reason, lack) {
+            (Reason::NoSlot, Some(lack)) => waits(lack),
+            (Reason::NoSlot, None) => Reason::NoSlot
+                .because(format!("It is due, and waits for room on a worker of the pool {name}.")),
+            (Reason::Running, lack) if live.is_some_and(|live| live.worker().is_none()) => {
+                waits(lack.unwrap_or(format!("no worker of the pool {name} has taken it yet")))
+            }
+            (Reason::Scheduled, Some(lack)) => {
+                joined(Reason::NoWorker.because(format!("It cannot run: {lack}.")), &why)
+            }
+            _ => why,
         })
     }
 

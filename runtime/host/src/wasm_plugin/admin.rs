@@ -9,7 +9,9 @@ use tickcell_model::{
 };
 use tickcell_sandbox::{Order, PluginHost, SchedulerCalls};
 
-use crate::{Tenant, callbacks::GuestCalls, scheduler::blocking};
+use tickcell_sandbox::blocking;
+
+use crate::{Tenant, callbacks::GuestCalls};
 
 pub(super) struct Admin {
     pub(super) tenant: Tenant,

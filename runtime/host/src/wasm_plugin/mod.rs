@@ -16,7 +16,9 @@ use tickcell_model::{
 use tickcell_sandbox::{Hook, HookError, PluginGuest, PluginInstance, PluginInterests, Sandbox};
 use tokio::sync::Mutex;
 
-use crate::{Interests, Plugin, PluginError, Scheduler, Tenant, scheduler::blocking};
+use tickcell_sandbox::blocking;
+
+use crate::{Interests, Plugin, PluginError, Scheduler, Tenant};
 
 /// A veto may have to wait behind an event, and both must fit into the veto's deadline.
 const LONGEST_QUESTION: TimeSpan = TimeSpan::from_secs(2);

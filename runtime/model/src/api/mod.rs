@@ -2,9 +2,12 @@
 
 mod hosting;
 mod operations;
+mod pools;
 
 pub use hosting::*;
 pub use operations::*;
+pub use pools::*;
+
 use std::{collections::BTreeMap, fmt};
 
 use schemars::JsonSchema;
@@ -230,7 +233,9 @@ pub fn page_size(limit: Option<usize>) -> usize {
 pub struct JobSummary {
     pub key: Key,
     pub description: String,
-    pub module: ModuleRef,
+    /// `None` for a job with a handler.
+    pub module: Option<ModuleRef>,
+    pub handler: Option<String>,
     pub paused: bool,
     /// Whether a firing has failed since its last success.
     pub failing: bool,
@@ -290,8 +295,16 @@ impl fmt::Display for TriggerState {
 pub struct Fire {
     /// Laid over the job's data, for this firing only.
     pub data: JobDataMap,
+    /// One of its pool's workers, by name, in place of its route.
+    pub worker: Option<String>,
     /// Answer with the firing's last run when it ends, in place of [`Fired`] at once.
     pub wait: bool,
+}
+
+impl From<JobDataMap> for Fire {
+    fn from(data: JobDataMap) -> Self {
+        Self { data, ..Self::default() }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

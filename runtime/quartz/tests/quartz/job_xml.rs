@@ -147,7 +147,7 @@ fn a_class_has_its_mapped_module_or_else_that_of_its_last_name() {
         JobFile::read(path, &XmlOptions { classes, ..in_shanghai() })
     });
     let jobs = read.unwrap().file.manifest.jobs;
-    let modules: Vec<_> = jobs.iter().map(|job| job.module.to_string()).collect();
+    let modules: Vec<_> = jobs.iter().map(|job| job.module.as_ref().unwrap().to_string()).collect();
     assert_eq!(modules, ["report@3", "Mapped", "Beside.wasm", "Uploaded"]);
 }
 

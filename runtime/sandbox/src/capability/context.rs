@@ -16,7 +16,7 @@ impl Host for GuestState {
             job: job.key.to_string(),
             description: job.settings.description.clone(),
             trigger: firing.trigger.as_ref().map(Key::to_string),
-            firing_id: firing.id.to_string(),
+            firing_id: firing.whole().to_string(),
             run_id: self.task.request.id.to_string(),
             attempt: firing.attempt,
             refire_count: firing.refires,
@@ -25,8 +25,8 @@ impl Host for GuestState {
             started_at: self.task.started_at.micros(),
             previous_fire: firing.previous.map(Timestamp::micros),
             next_fire: firing.next.map(Timestamp::micros),
-            shard_index: 0,
-            shard_count: 1,
+            shard_index: firing.part().index,
+            shard_count: firing.part().count,
         }
     }
 

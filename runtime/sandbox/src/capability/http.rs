@@ -157,7 +157,11 @@ impl Reach {
         let budget = self.budget.get_or_insert_with(new_budget).clone();
         async move {
             let permit = share.connections.clone().acquire_owned().await;
-            let policy = Policy { job: &run.job.settings.allow_http, tenant: &run.tenant.settings };
+            let policy = Policy {
+                job: &run.job.settings.allow_http,
+                tenant: &run.tenant.settings,
+                within: &[],
+            };
             let (response, connection) = share.egress.send(request, policy, &budget).await?;
             let transfer: Transfer = Box::new(async {
                 connection.await;

@@ -1,8 +1,6 @@
-use tickcell_model::{Level, RunProgress};
+use tickcell_model::{Level, RunProgress, RunReport};
 
-use crate::{bindings::report, ending::MAX_ERROR_BYTES, state::GuestState};
-
-const MAX_PROGRESS_BYTES: usize = 500;
+use crate::{bindings::report, state::GuestState};
 
 impl<Task> report::Host for GuestState<Task> {
     fn log(&mut self, level: report::Level, message: String) {
@@ -17,12 +15,13 @@ impl<Task> report::Host for GuestState<Task> {
     }
 
     fn progress(&mut self, done: u64, total: Option<u64>, message: String) {
-        let message = self.log.mask().shorten(&message, MAX_PROGRESS_BYTES);
+        let message = self.log.mask().shorten(&message, RunProgress::MAX_MESSAGE_BYTES);
         self.log.set_progress(RunProgress { done, total, message });
     }
 
     fn explain_trap(&mut self, message: String) {
         // Half is left for the stack.
-        self.trap_explanation = Some(self.log.mask().shorten(&message, MAX_ERROR_BYTES / 2));
+        self.trap_explanation =
+            Some(self.log.mask().shorten(&message, RunReport::MAX_ERROR_BYTES / 2));
     }
 }

@@ -1,7 +1,7 @@
-use tickcell_model::{Grant, JobDataMap, Key, Run, Timestamp};
+use tickcell_model::{Grant, JobDataMap, Key, Run, Timestamp, worker::OneShot};
 
 use crate::{
-    GuestState, OneShot, SchedulerCalls,
+    GuestState, SchedulerCalls,
     bindings::{
         parse,
         scheduler::{Host, LiveRun},

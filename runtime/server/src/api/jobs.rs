@@ -109,9 +109,10 @@ async fn fire(
     InTenant(tenant): InTenant,
     PathKey(job): PathKey,
     IdempotencyKey(key): IdempotencyKey,
-    Body(Fire { data, wait }): Body<Fire>,
+    Body(fire): Body<Fire>,
 ) -> Result<FireAnswer, HttpError> {
-    let pending = tenant.fire_with_key(&job, data, key.as_deref()).await?;
+    let wait = fire.wait;
+    let pending = tenant.fire_with_key(&job, fire, key.as_deref()).await?;
     if wait {
         return Ok(FireAnswer::Ended(Box::new(pending.last_run().await?)));
     }

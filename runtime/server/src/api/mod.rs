@@ -8,6 +8,7 @@ mod groups;
 mod jobs;
 mod manifests;
 mod modules;
+mod pools;
 mod runs;
 mod scheduler;
 mod secrets;
@@ -42,6 +43,7 @@ pub(crate) fn routes(app: &App) -> Router<App> {
     groups::routes(api.section("groups", IN_TENANT));
     calendars::routes(api.section("calendars", IN_TENANT));
     channels::routes(api.section("channels", IN_TENANT));
+    pools::routes(api.section("pools", IN_TENANT));
     runs::routes(api.section("runs", IN_TENANT));
     events::routes(api.section("events", IN_TENANT));
     api.finish()

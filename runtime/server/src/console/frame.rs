@@ -23,11 +23,12 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'
 const REFRESH_HEADER: &str = "X-Refresh";
 
 /// Each as its path, its name, and the role that it needs.
-const SECTIONS: [(&str, &str, Role); 10] = [
+const SECTIONS: [(&str, &str, Role); 11] = [
     ("", "Overview", Role::View),
     ("/jobs", "Jobs", Role::View),
     ("/runs", "Runs", Role::View),
     ("/modules", "Modules", Role::View),
+    ("/pools", "Pools", Role::View),
     ("/calendars", "Calendars", Role::View),
     ("/channels", "Alerts", Role::View),
     ("/secrets", "Secrets", Role::View),

@@ -61,10 +61,16 @@ async fn fire(frame: Frame, PathKey(key): PathKey, posted: Posted) -> Page {
     let url = frame.job_url(&key);
     let hint =
         "Laid over the job's data for this firing only, such as {\"cursor\": 0}. It may be empty.";
-    let section = Section::open("", [field("data", "Data", Json, hint)]);
+    let mut fields = vec![field("data", "Data", Json, hint)];
+    if let Some(pool) = frame.tenant.job(&key).await?.spec.pool() {
+        let workers = frame.tenant.pool(pool).into_iter().flat_map(|pool| pool.workers);
+        let worker = field("worker", "Worker", Text, "Empty goes by the job's route.");
+        fields.push(worker.suggesting(workers.map(|worker| worker.name)));
+    }
+    let section = Section::open("", fields);
     let form = Form::new(&frame, format!("Fire {key}"), "Fire", url.clone(), [section]);
     form.serve(json!({}), posted, async |typed| {
-        frame.tenant.fire(&key, data_in(&typed)?).await?;
+        frame.tenant.fire_with_key(&key, deserialize(typed)?, None).await?;
         Ok(go(&url, "fired"))
     })
     .await
@@ -104,18 +110,32 @@ async fn main_fields(frame: &Frame) -> Result<Vec<Field>, Refusal> {
     let modules = frame.tenant.modules().await?.into_iter().map(|module| module.name);
     let hint = "An uploaded module. It runs the newest version, or with @3, that one.";
     Ok(vec![
-        field("module", "Module", Text, hint).required().suggesting(modules),
+        field("module", "Module", Text, hint).suggesting(modules),
         field("description", "Description", Text, ""),
     ])
 }
 
-async fn settings(frame: &Frame) -> Result<[Section; 4], Refusal> {
+async fn settings(frame: &Frame) -> Result<[Section; 5], Refusal> {
     let channels = frame.tenant.channels().await?.into_iter().map(|channel| channel.name);
     let overlap = options(&[
         ("wait", "Wait for it"),
         ("skip", "Skip the new time"),
         ("replace", "Interrupt it"),
         ("allow", "Run beside it"),
+    ]);
+    let pools = frame.tenant.pools()?.into_iter().map(|pool| pool.info.name);
+    let routes = options(&[
+        ("", "The default: the least loaded"),
+        ("least-loaded", "The least loaded"),
+        ("first", "The first"),
+        ("last", "The last"),
+        ("round-robin", "Each in turn"),
+        ("random", "Any at random"),
+        ("consistent-hash", "Always the same"),
+        ("least-frequent", "The least often used"),
+        ("least-recent", "The least recently used"),
+        ("failover", "The first that answers"),
+        ("busy-over", "The first that is not running it"),
     ]);
     let stdout = options(&[("log", "Its log"), ("reply", "A JSON reply")]);
     Ok([
@@ -161,6 +181,27 @@ async fn settings(frame: &Frame) -> Result<[Section; 4], Refusal> {
                 ),
                 field("recover", "Run again after a crash", Flag, ""),
                 field("durable", "Keep it when its last trigger has finished", Flag, ""),
+            ],
+        ),
+        Section::folded(
+            "Workers and shards",
+            [
+                field("run_on.pool", "Pool", Text, "Empty runs it on the server.")
+                    .suggesting(pools),
+                field(
+                    "run_on.route",
+                    "Route",
+                    Choice(routes),
+                    "Which of the pool's workers gets a run.",
+                ),
+                field(
+                    "shards",
+                    "Shards",
+                    Text,
+                    "How many runs each firing has, or all for one on each worker.",
+                ),
+                field("handler", "Handler", Text, "Of xxl-job's executors, in place of a module."),
+                field("param", "The handler's parameter", Area, ""),
             ],
         ),
         Section::folded(

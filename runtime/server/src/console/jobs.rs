@@ -142,7 +142,7 @@ fn plain(value: &Value) -> String {
 fn tone(why: &Why) -> &'static str {
     use Reason::*;
     match why.reason {
-        Failed | Misfired | Quota | Suspended | NoSlot => "bad",
+        Failed | NoWorker | Misfired | Quota | Suspended | NoSlot => "bad",
         Paused | Blocked | Standby | Retrying | Vetoed | Interrupted => "warn",
         Running => "busy",
         Succeeded | Scheduled | Waiting => "good",

@@ -13,6 +13,7 @@ mod jobs;
 mod ledger;
 mod modules;
 mod overview;
+mod pools;
 mod runs;
 mod secrets;
 mod session;
@@ -100,6 +101,7 @@ pub(crate) fn routes(app: &App) -> Router<App> {
         triggers::routes,
         runs::routes,
         modules::routes,
+        pools::routes,
         calendars::routes,
         channels::routes,
         secrets::routes,

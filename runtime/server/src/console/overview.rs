@@ -2,7 +2,7 @@ use askama::Template;
 use axum::routing::get;
 use serde::Deserialize;
 use tickcell_model::{
-    Period,
+    Name, Period,
     api::{Overview, SchedulerState},
 };
 
@@ -33,6 +33,7 @@ struct OverviewPage {
     frame: Frame,
     overview: Overview,
     is_standby: bool,
+    deserted: Vec<Name>,
     period: Period,
     charts: [Chart; 2],
 }
@@ -53,5 +54,6 @@ async fn show(
     let timeline = Timeline { all: &all, period, zone: &frame.zone };
     let charts = [timeline.outcomes(), timeline.lateness()];
     let is_standby = info.state != SchedulerState::Started;
-    render(OverviewPage { frame, overview, is_standby, period, charts })
+    let deserted = frame.tenant.deserted_pools().await?;
+    render(OverviewPage { frame, overview, is_standby, deserted, period, charts })
 }

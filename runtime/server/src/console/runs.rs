@@ -112,7 +112,7 @@ impl RunPage {
         let Some((limits, start)) = limits.zip(started_at) else { return Vec::new() };
         let (took, timeout) = (finished_at.unwrap_or(self.frame.now).since(start), limits.timeout);
         let share = took.div_duration_f64(timeout.duration());
-        vec![
+        let mut meters = vec![
             Meter { name: "Time", share, used: wording::length(took), limit: timeout.to_string() },
             // A guest reports its fuel between time slices, and not while it waits.
             Meter::counting(
@@ -121,7 +121,10 @@ impl RunPage {
                 limits.fuel.0,
             ),
             Meter::of_sizes("Memory", peak_memory, limits.memory),
-        ]
+        ];
+        // A handler runs in no sandbox.
+        meters.truncate(if self.run.module.is_some() { 3 } else { 1 });
+        meters
     }
 }
 

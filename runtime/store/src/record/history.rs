@@ -3,7 +3,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use tickcell_model::{
     FiringId, Fuel, Level, Limits, LogLine, ModuleRef, Outcome, Reason, Run, RunId, RunProgress,
-    RunState, Size, Skipped, Timestamp,
+    RunState, Shard, Size, Skipped, Timestamp,
 };
 
 use super::{
@@ -20,7 +20,8 @@ struct RunRecord<'a> {
     firing: u64,
     job: &'a str,
     trigger: Option<&'a str>,
-    module: (&'a str, Option<u32>),
+    module: Option<(&'a str, Option<u32>)>,
+    shard: Option<(u32, u32)>,
     worker: Option<&'a str>,
     error: Option<&'a str>,
     #[serde(with = "serde_bytes")]
@@ -50,7 +51,8 @@ pub(crate) fn encode_run(run: &Run) -> Vec<u8> {
         firing: run.firing.0,
         job: run.job.as_str(),
         trigger: run.trigger.as_ref().map(|key| key.as_str()),
-        module: (run.module.name().as_str(), run.module.version()),
+        module: run.module.as_ref().map(|module| (module.name().as_str(), module.version())),
+        shard: run.shard.map(|shard| (shard.index, shard.count)),
         worker: run.worker.as_deref(),
         error: run.error.as_deref(),
         result: &pack_json(&run.result),
@@ -81,7 +83,10 @@ pub(crate) fn decode_run(id: RunId, bytes: &[u8]) -> Result<Run, StoreError> {
         firing: FiringId(record.firing),
         job: parse(record.job)?,
         trigger: record.trigger.map(parse).transpose()?,
-        module: ModuleRef::Uploaded { name: parse(record.module.0)?, version: record.module.1 },
+        module: (record.module)
+            .map(|(name, version)| parse(name).map(|name| ModuleRef::Uploaded { name, version }))
+            .transpose()?,
+        shard: record.shard.map(|(index, count)| Shard { index, count }),
         worker: record.worker.map(Into::into),
         state: outcome.map_or(RunState::Running, RunState::Ended),
         error: record.error.map(Into::into),

@@ -2,11 +2,15 @@ use std::{sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
 use tickcell_model::{
-    Activity, CodeHash, Firing, FiringId, Fuel, JobState, ModuleVersion, Origin, Outcome, Pause,
-    Phase, Progress, RunCounts, RunId, Stretch, Tally, Usage,
+    Activity, CodeHash, Firing, FiringId, Fuel, JobState, ModuleVersion, Name, Origin, Outcome,
+    Pause, Phase, Placement, Progress, RunCounts, RunId, Shard, Stretch, Tally, Usage,
 };
 
-use super::{Micros, pack, pack_changes, pack_json, parse, unpack, unpack_changes, unpack_json};
+use super::{
+    Micros,
+    history::{decode_run, encode_run},
+    pack, pack_changes, pack_json, parse, unpack, unpack_changes, unpack_json,
+};
 use crate::StoreError;
 
 type Counts = [u64; Outcome::ALL.len()];
@@ -139,7 +143,7 @@ pub(crate) fn decode_trigger(bytes: &[u8]) -> Result<(Progress, Option<Arc<Pause
 struct FiringRecord<'a> {
     job: &'a str,
     trigger: Option<&'a str>,
-    module: (&'a str, u32, [u8; 32]),
+    module: Option<(&'a str, u32, [u8; 32])>,
     priority: i32,
     scheduled_at: Micros,
     previous: Option<Micros>,
@@ -153,6 +157,10 @@ struct FiringRecord<'a> {
     recovering: bool,
     crashes: u8,
     checkpointed: Vec<[&'a str; 3]>,
+    shard: Option<(u64, u32, u32)>,
+    ended_shards: Vec<(u64, Vec<u8>)>,
+    worker: Option<&'a str>,
+    placement: Option<(&'a str, i32, Micros)>,
     phase: PhaseRecord,
     since: Micros,
 }
@@ -162,13 +170,15 @@ enum PhaseRecord {
     Queued,
     Resuming(Duration),
     Running(u64, bool),
+    Split,
+    Joining,
 }
 
 pub(crate) fn encode_firing(firing: &Firing) -> Vec<u8> {
     pack(&FiringRecord {
         job: firing.job.as_str(),
         trigger: firing.trigger.as_ref().map(|key| key.as_str()),
-        module: (firing.module.name.as_str(), firing.module.version, firing.module.hash.0),
+        module: firing.module.as_ref().map(|it| (it.name.as_str(), it.version, it.hash.0)),
         priority: firing.priority,
         scheduled_at: firing.scheduled_at.into(),
         previous: firing.previous.map(Into::into),
@@ -180,7 +190,13 @@ pub(crate) fn encode_firing(firing: &Firing) -> Vec<u8> {
         recovering: firing.recovering,
         crashes: firing.crashes,
         checkpointed: pack_changes(firing.checkpointed.as_ref()),
+        shard: firing.shard.map(|(whole, shard)| (whole.0, shard.index, shard.count)),
+        ended_shards: firing.ended_shards.iter().map(|run| (run.id.0, encode_run(run))).collect(),
+        worker: firing.worker.as_deref(),
+        placement: firing.placement.as_ref().map(|it| (&*it.address, it.job_id, it.at.into())),
         phase: match firing.phase {
+            Phase::Split => PhaseRecord::Split,
+            Phase::Joining => PhaseRecord::Joining,
             Phase::Queued => PhaseRecord::Queued,
             Phase::Resuming(wait) => PhaseRecord::Resuming(wait),
             Phase::Running { run, interrupted } => PhaseRecord::Running(run.0, interrupted),
@@ -191,12 +207,15 @@ pub(crate) fn encode_firing(firing: &Firing) -> Vec<u8> {
 
 pub(crate) fn decode_firing(id: FiringId, bytes: &[u8]) -> Result<Firing, StoreError> {
     let record: FiringRecord = unpack(bytes)?;
-    let (name, version, hash) = record.module;
+    let module = |(name, version, hash)| {
+        parse::<Name>(name).map(|name| ModuleVersion { name, version, hash: CodeHash(hash) })
+    };
+    let ended_shard = |(id, run): &(u64, Vec<u8>)| decode_run(RunId(*id), run).map(Arc::new);
     Ok(Firing {
         id,
         job: parse(record.job)?,
         trigger: record.trigger.map(parse).transpose()?,
-        module: ModuleVersion { name: parse(name)?, version, hash: CodeHash(hash) },
+        module: record.module.map(module).transpose()?,
         priority: record.priority,
         scheduled_at: record.scheduled_at.into(),
         previous: record.previous.map(Into::into),
@@ -208,7 +227,15 @@ pub(crate) fn decode_firing(id: FiringId, bytes: &[u8]) -> Result<Firing, StoreE
         recovering: record.recovering,
         crashes: record.crashes,
         checkpointed: unpack_changes(&record.checkpointed),
+        shard: record.shard.map(|(whole, index, count)| (FiringId(whole), Shard { index, count })),
+        ended_shards: record.ended_shards.iter().map(ended_shard).collect::<Result<_, _>>()?,
+        worker: record.worker.map(Into::into),
+        placement: record.placement.map(|(address, job_id, at)| {
+            Arc::new(Placement { address: address.into(), job_id, at: at.into() })
+        }),
         phase: match record.phase {
+            PhaseRecord::Split => Phase::Split,
+            PhaseRecord::Joining => Phase::Joining,
             PhaseRecord::Queued => Phase::Queued,
             PhaseRecord::Resuming(wait) => Phase::Resuming(wait),
             PhaseRecord::Running(run, interrupted) => {
