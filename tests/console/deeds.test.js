@@ -132,9 +132,52 @@ test("an error appears beside its field, and what was typed stays", async (t) =>
   assert.equal(run("job", "show", "new").spec.limits.memory, "64MiB");
 });
 
+test("a form that was opened earlier undoes nothing that has happened since", async (t) => {
+  const { run, apply, visit } = await start(t);
+  apply(probe("a", `data.count = 0\nargs = [""]`));
+  const page = await visit();
+  await page.goto("/t/default/jobs/DEFAULT/a/edit");
+  apply(probe("a", `data.count = 100\nargs = ["", "x"]\noverlap = "skip"`));
+  await page.getByText("Data and input").click();
+  await fill(page, { Description: "new", Arguments: "y" });
+  await press(page, "Save");
+  assert.match(await errorOf(page, "Arguments"), /would not keep/);
+  await fill(page, { Arguments: "" });
+  await press(page, "Save");
+  const { spec, data } = run("job", "show", "a");
+  assert.deepEqual(
+    [spec.description, spec.overlap, spec.args, data.count],
+    ["new", "skip", ["", "x"], 100],
+  );
+});
+
+test("a pool is created, and a job waits for its worker and then runs there", async (t) => {
+  const { run, apply, visit, work } = await start(t);
+  apply(probe("a", ""));
+  const page = await visit();
+  await follow(page, "Pools");
+  await follow(page, "New pool");
+  await fill(page, { Name: "batch" });
+  await press(page, "Create pool");
+  const token = await page.getByLabel("Copy its token").inputValue();
+  await page.goto("/t/default/jobs/DEFAULT/a/edit");
+  await page.getByText("Workers and shards").click();
+  await fill(page, { Pool: "batch", Shards: "all" });
+  await press(page, "Save");
+  run("job", "fire", "a");
+  await follow(page, "Overview");
+  await see(page, "Jobs wait for the pool batch");
+
+  await follow(page, "See the pools");
+  await work(token, "batch", "one");
+  await page.getByRole("row", { name: /one ready/ }).waitFor();
+  await page.goto("/t/default/runs/1");
+  await page.getByRole("link", { name: "one", exact: true }).waitFor();
+});
+
 test("editing changes only what was typed", async (t) => {
   const { run, apply, visit } = await start(t);
-  const job = `description = "two\\nlines"\nargs = ["", "a\\nb"]\ndurable = false
+  const job = `description = "two\\nlines"\nargs = ["", "a\\nb"]\ndurable = false\nenv.PEM = "a\\nb"
     data = { big = 9007199254740993, note = "old" }\ntrigger = [{ cron = "@yearly", priority = 9 }]`;
   apply(probe("a", job));
   const before = run("job", "show", "a");

@@ -25,7 +25,15 @@ const LISTS = [
   "usage",
   "audit",
 ];
-const FORMS = ["new-job", "new-pool", "new-calendar", "new-channel", "new-secret", "new-token", "settings"];
+const FORMS = [
+  "new-job",
+  "new-pool",
+  "new-calendar",
+  "new-channel",
+  "new-secret",
+  "new-token",
+  "settings",
+];
 
 async function check(page, screen, url) {
   const response = await page.goto(url);
@@ -46,12 +54,15 @@ async function check(page, screen, url) {
 }
 
 test("each page fits its screen, and has no fault of accessibility that axe can find", async (t) => {
-  const { run, apply, visit } = await start(t);
+  const { run, apply, visit, work } = await start(t);
   for (const secret of ["PAYMENTS_KEY", "SLACK_URL"]) run("secret", "set", secret);
   run("token", "create", "--name", "deploys");
   run("tenant", "create", "acme", "--description", "Acme Ltd");
   apply(fs.readFileSync(path.join(__dirname, "shop.toml")));
   run("module", "upload", "counter.wasm", "--name", "probe");
+  const pool = run("pool", "create", "batch", "--shared");
+  run("pool", "create", "billing-app", "--xxl-job", "--allow", "10.1.0.0/16");
+  for (const name of ["batch-1", "batch-2"]) await work(pool.token, "batch", name);
   run("job", "pause", "shop/newsletter");
   run("channel", "test", "on-call");
   const [failed, logged] = ["billing/payment-sync", "shop/exchange-rates"].map(

@@ -44,8 +44,29 @@ async function start(t) {
     fs.writeFileSync(file("jobs.toml"), manifest);
     assert.equal(run("apply", "jobs.toml", ...words).error, undefined);
   };
+  /** Returns once the worker has joined. */
+  const work = async (poolToken, pool, name) => {
+    const env = { ...options.env, TICKCELL_TOKEN: poolToken };
+    const words = [
+      "worker",
+      "--json",
+      "--pool",
+      pool,
+      "--name",
+      name,
+      "--cache-dir",
+      "tickcell-data/compiled",
+    ];
+    const worker = spawn(process.env.TICKCELL, words, {
+      ...options,
+      env,
+      stdio: ["ignore", "pipe", "ignore"],
+    });
+    t.after(() => worker.kill("SIGKILL"));
+    await once(worker.stdout, "data");
+  };
   const token = fs.readFileSync(file("tickcell-data/operator.token"), "utf8").trim();
-  return { url, token, file, run, apply, server, visit: await browser(t, url, token) };
+  return { url, token, file, run, apply, work, server, visit: await browser(t, url, token) };
 }
 
 /** Returns a function that opens a page, signed in. A fault in any of them fails the test. */

@@ -71,3 +71,24 @@ async fn a_run_knows_its_attempts_its_children_and_what_it_changed() {
     assert_eq!(live["changes"][1], json!({ "key": "step", "from": "null", "to": "1" }));
     assert!(live["peak_memory"].as_u64() > Some(0) && live["limits"]["memory"] == "128MiB");
 }
+
+#[test]
+fn a_failure_is_hidden_neither_by_a_later_skip_nor_by_its_jobs_end() {
+    let folder = Folder::new();
+    let _server = folder.serve("");
+    let skipping =
+        "overlap = 'skip'\nlimits.timeout = '1s'\ntrigger = [{ every = '200ms', times = 2 }]";
+    let once = "durable = false\ndata.do = 'panic'\ntrigger = [{ at = 2000-01-01 }]";
+    folder
+        .apply(&(probe("slow", &format!("data.do = 'sleep'\n{skipping}")) + &probe("once", once)));
+    for (job, state, words) in
+        [("slow", "timed_out", "past its limit"), ("once", "trapped", "asked to panic")]
+    {
+        folder.wait_for_run(job, state);
+        let why = folder.json(&format!("job why {job}"));
+        assert!(
+            why["reason"] == "failed" && why["answer"].as_str().unwrap().contains(words),
+            "{why}"
+        );
+    }
+}

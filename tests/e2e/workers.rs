@@ -229,6 +229,33 @@ fn a_run_on_a_worker_that_is_killed_frozen_or_cut_off_is_recovered_on_another() 
 }
 
 #[test]
+fn a_broadcasts_retry_stays_on_its_worker_and_one_that_hangs_is_passed_over() {
+    let site = Site::new("--lease 1h");
+    let _old = site.worker("--name b");
+    let all = format!(
+        "{ON_POOL}\nshards = 'all'\ndata.do = 'fail'\nretry = {{ attempts = 2, backoff = '1s' }}"
+    );
+    site.folder.apply(
+        &(probe("all", &all) + &probe("first", "run_on = { pool = 'batch', route = 'failover' }")),
+    );
+    site.folder.text("job fire all");
+    site.folder.wait_for_run("all", "failed");
+    site.folder.text("job pause all");
+    let new = site.worker("--name a");
+    site.folder.text("job resume all");
+    let retry = wait_for("the retry", || {
+        site.runs("all").into_iter().find(|it| it["attempt"] == 2 && it["state"] == "failed")
+    });
+    assert_eq!(retry["worker"], "b");
+
+    new.signal(Signal::STOP);
+    wait_for("it to be away", || {
+        (site.folder.json("pool show batch")["workers"][0]["state"] == "away").then_some(())
+    });
+    assert_eq!(site.folder.json("job fire first --wait")["worker"], "b");
+}
+
+#[test]
 fn a_broken_connection_costs_no_run_and_a_restart_only_a_lease() {
     let mut site = Site::new("--lease 4s");
     let cable = Cable::to(&site.server);
@@ -382,9 +409,12 @@ async fn a_report_that_is_late_repeated_or_malformed_changes_nothing() {
         post("".into(), json!({ "protocol": 1, "pool": "batch", "name": "w", "slots": 1 })).await.1;
     let session = joined["session"].as_str().unwrap();
     site.folder.text("job fire a");
-    let ticket = post(format!("/{session}/poll"), json!({ "after": 0, "is_draining": false }))
-        .await
-        .1["starts"][0]["ticket"]
+    let ticket = post(
+        format!("/{session}/poll"),
+        json!({ "after": 0, "is_draining": false, "is_urgent": false }),
+    )
+    .await
+    .1["starts"][0]["ticket"]
         .take();
 
     let call = json!({ "ticket": ticket, "number": 0, "request": { "Fire": ["a", {}] } });

@@ -45,7 +45,8 @@ fn goes_through_all_of_the_protocol(kind: &str) {
     let folder = Folder::new();
     let serve = format!("serve --json --listen 127.0.0.1:{}", free_port());
     let mut server = folder.start(folder.command(&serve));
-    folder.text(&format!("pool create app --xxl-job --allow 127.0.0.0/8 --token {TOKEN}"));
+    let create = format!("pool create app --xxl-job --allow 127.0.0.0/8 --token {TOKEN}");
+    folder.text(&create);
     let mut executors = [(); 2].map(|()| executor(&folder, &server, kind));
     executors.sort_by(|a, b| a.url.cmp(&b.url));
     folder.apply(
@@ -92,7 +93,7 @@ fn goes_through_all_of_the_protocol(kind: &str) {
             workers
         );
         folder.text(&format!("run interrupt {}", runs[0]["id"].as_str().unwrap()));
-        assert!(!log(&folder.wait_for_run(job, "interrupted")).contains("did not answer"));
+        assert!(!log(&folder.wait_for_run(job, "interrupted")).contains("kill has failed"));
         assert_eq!(live(job, 1)[0]["id"], runs[1]["id"]);
         folder.text(&format!("job interrupt {job}"));
         live(job, 0);
@@ -106,12 +107,17 @@ fn goes_through_all_of_the_protocol(kind: &str) {
         server.exit_code();
         server = folder.start(folder.command(&serve));
         assert_eq!(fire("echo")["state"], "succeeded");
+        if signal == Signal::TERM {
+            folder.text("pool delete app");
+            folder.text(&create);
+        }
         live("sleep", 0);
         let run = &folder.json("run list --job sleep")[0];
         assert_eq!((&run["id"], &run["result"]), (&id, &json!("slept")));
     }
 
     let [first, second] = executors;
+    wait_for("both", || folder.json("pool show app")["workers"].get(1).cloned());
     drop(first);
     for job in ["echo", "fail"] {
         assert_eq!(fire(job)["worker"], json!(second.url));
@@ -302,6 +308,7 @@ fn the_job_table_becomes_a_manifest_however_it_was_saved() {
             csv.replacen(HEADER, &HEADER.to_uppercase(), 1).replace(",1\n", ",1\r\n")
         ),
         csv.replace(',', ";").replace("\"a;", "\"a,").replace("2;3", "2,3"),
+        format!("{csv}  \n,,,\n"),
         format!("{:#}", json!(objects)),
         json!({ "RECORDS": objects }).to_string(),
         json!([{ "type": "header" }, { "type": "table", "data": objects }]).to_string(),
@@ -318,6 +325,16 @@ fn the_job_table_becomes_a_manifest_however_it_was_saved() {
         let refused = import(saved.as_bytes());
         assert!(refused.code == 1 && refused.stdout.contains(why), "{why}: {}", refused.stdout);
     }
+
+    let alike = |(id, name)| format!("{id},1,,,NONE,,,,{name},,,,,BEAN,,,1\n");
+    let jobs = import(
+        format!("{HEADER}\n{}", [(1, "a"), (2, "a"), (3, "a-1")].map(alike).concat()).as_bytes(),
+    )
+    .json();
+    assert_eq!(
+        [0, 1, 2].map(|index| jobs["job"][index]["name"].as_str()),
+        ["a-1-1", "a-2", "a-1"].map(Some)
+    );
 
     import(csv.as_bytes());
     let printed =

@@ -1,6 +1,6 @@
 //! From a due trigger to a run.
 
-use std::{num::NonZeroU32, sync::Arc};
+use std::sync::Arc;
 
 use tickcell_model::{
     Change, Event, EventKind, Firing, FiringId, Job, JobDataMap, Key, Misfire, Name, Outcome,
@@ -23,8 +23,10 @@ pub struct Room {
 
 /// The pools that a tenant's jobs can name.
 pub trait Pools {
-    /// How many workers it has, if it has room for a run.
-    fn room(&self, pool: &Name) -> Option<NonZeroU32>;
+    fn has_room(&self, pool: &Name) -> bool;
+
+    /// The names of those that take runs.
+    fn workers(&self, pool: &Name) -> Vec<Arc<str>>;
 
     /// A run is to start there.
     fn take(&mut self, pool: &Name);
@@ -33,7 +35,7 @@ pub trait Pools {
 impl Room {
     /// `None` is the server itself.
     pub fn is_in(&self, pool: Option<&Name>, pools: &dyn Pools) -> bool {
-        pool.map_or(self.slots > 0, |pool| pools.room(pool).is_some())
+        pool.map_or(self.slots > 0, |pool| pools.has_room(pool))
     }
 }
 
@@ -101,12 +103,11 @@ impl Engine {
         self.count_a_turn(now);
         if let Some(firing) = firing {
             let job = self.state.jobs[&firing.job].job.clone();
-            let workers = job.settings.pool().and_then(|pool| pools.room(pool));
             match job.settings.pool() {
                 Some(pool) => pools.take(pool),
                 None => room.slots -= 1,
             }
-            self.start(job, firing, workers, due, now);
+            self.start(job, firing, pools, due, now);
         }
         true
     }
@@ -188,7 +189,7 @@ impl Engine {
         &mut self,
         job: Job,
         mut firing: Firing,
-        workers: Option<NonZeroU32>,
+        pools: &dyn Pools,
         due: Timestamp,
         now: Timestamp,
     ) {
@@ -198,7 +199,7 @@ impl Engine {
             firing.module = self.state.module_of(&job);
         }
         if is_first {
-            firing = self.split(firing, job.settings.shards, workers, due, now);
+            firing = self.split(firing, &job.settings, pools, due, now);
         }
         let phase = Phase::Running { run: id, interrupted: false };
         let firing =

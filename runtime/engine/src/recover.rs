@@ -46,7 +46,10 @@ impl Engine {
                     self.output.effects.extend(stop);
                     continue;
                 }
-                Fate::Crashed if self.state.jobs[&firing.job].job.settings.run_on.is_some() => {
+                Fate::Crashed
+                    if firing.placement.is_some()
+                        || self.state.jobs[&firing.job].job.settings.run_on.is_some() =>
+                {
                     let adopt = Effect::Adopt(self.request(id, firing.clone(), firing.since));
                     let stop = firing.is_interrupted().then_some(Effect::Stop(id, Stop::Interrupt));
                     self.output.effects.extend([adopt].into_iter().chain(stop));

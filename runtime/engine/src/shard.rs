@@ -2,9 +2,9 @@
 
 use std::{num::NonZeroU32, sync::Arc};
 
-use tickcell_model::{Change, Firing, FiringId, Phase, Run, Shard, Shards, Timestamp};
+use tickcell_model::{Change, Firing, FiringId, JobSpec, Phase, Run, Shard, Shards, Timestamp};
 
-use crate::Engine;
+use crate::{Engine, Pools};
 
 impl Engine {
     /// Returns the shard that is to start now, and has the others wait for room. Those that have
@@ -12,18 +12,19 @@ impl Engine {
     pub(crate) fn split(
         &mut self,
         mut whole: Firing,
-        shards: Shards,
-        workers: Option<NonZeroU32>,
+        job: &JobSpec,
+        pools: &dyn Pools,
         due: Timestamp,
         now: Timestamp,
     ) -> Firing {
         let earlier = std::mem::take(&mut whole.ended_shards);
-        let count = match (earlier.first().and_then(|run| run.shard), shards) {
+        let broadcast = job.pool().filter(|_| job.shards == Shards::All && whole.worker.is_none());
+        let workers = broadcast.map(|pool| pools.workers(pool)).unwrap_or_default();
+        let count = match (earlier.first().and_then(|run| run.shard), job.shards) {
             (Some(shard), _) => shard.count,
             (None, Shards::Count(NonZeroU32::MIN)) => return whole,
             (None, Shards::Count(count)) => count.get(),
-            (None, Shards::All) if whole.worker.is_some() => 1,
-            (None, Shards::All) => workers.map_or(1, NonZeroU32::get).min(Shards::MAX),
+            (None, Shards::All) => workers.len().max(1) as u32,
         };
         if self.state.firings.contains_key(&whole.id) {
             self.record(Change::FiringEnded(whole.id));
@@ -31,12 +32,15 @@ impl Engine {
         let mut first = None;
         for index in 0..count {
             let shard = Shard { index, count };
-            let kept = earlier.iter().find(|run| run.shard == Some(shard) && run.succeeded());
+            let last = earlier.iter().find(|run| run.shard == Some(shard));
+            let kept = last.filter(|run| run.succeeded());
+            let home = broadcast.and(last).and_then(|run| run.worker.as_deref()).map(Into::into);
             let part = Firing {
                 id: self.new_firing_id(now),
                 shard: Some((whole.id, shard)),
                 phase: kept.map_or(Phase::Split, |_| Phase::Joining),
                 ended_shards: kept.cloned().into_iter().collect(),
+                home: home.or(workers.get(index as usize).cloned()),
                 since: due,
                 ..whole.clone()
             };

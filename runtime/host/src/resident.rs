@@ -14,6 +14,8 @@ use tickcell_model::{Name, Pace, RunId, TenantDef, TenantState, api::Status};
 use tickcell_sandbox::{LiveRun, Sandbox, Share};
 use tokio::sync::{Notify, Semaphore};
 
+use crate::pool::Ledger;
+
 /// Past this, callers wait for a place. Reports need none, because `max_running` bounds them.
 const MAX_QUEUED_COMMANDS: usize = 1024;
 
@@ -30,6 +32,7 @@ pub(crate) struct Resident {
     pub(crate) live: Mutex<HashMap<RunId, Arc<LiveRun>>>,
     /// Told whenever some have left `live`.
     pub(crate) runs_stored: Notify,
+    pub(crate) ledger: Ledger,
     pub(crate) command_places: Arc<Semaphore>,
     pub(crate) upload_turn: Arc<Semaphore>,
     pub(crate) guest_calls: Mutex<Pace>,
@@ -46,6 +49,7 @@ impl Resident {
             status: Mutex::default(),
             live: Mutex::default(),
             runs_stored: Notify::new(),
+            ledger: Ledger::default(),
             command_places: Arc::new(Semaphore::new(MAX_QUEUED_COMMANDS)),
             upload_turn: Arc::new(Semaphore::new(1)),
             guest_calls: Mutex::default(),

@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    DataChanges, FiringId, JobDataMap, Key, ModuleVersion, Outcome, Run, RunId, Shard, Timestamp,
-    TriggerSpec, Value,
+    DataChanges, FiringId, JobDataMap, Key, ModuleVersion, Name, Outcome, Run, RunId, Shard,
+    Timestamp, TriggerSpec, Value,
 };
 
 /// One scheduled time of a trigger, or one manual firing, for as long as it is unfinished. One
@@ -43,6 +43,8 @@ pub struct Firing {
     pub ended_shards: Vec<Arc<Run>>,
     /// The worker that it was fired on.
     pub worker: Option<Arc<str>>,
+    /// For a shard of a broadcast, the worker that it runs on for as long as that is there.
+    pub home: Option<Arc<str>>,
     pub placement: Option<Arc<Placement>>,
     pub phase: Phase,
     /// When it entered that phase.
@@ -52,6 +54,7 @@ pub struct Firing {
 /// Where a live run was sent, if that is to one of xxl-job's executors. Those outlast a restart.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Placement {
+    pub pool: Name,
     pub address: String,
     /// What the executor knows the job as.
     pub job_id: i32,
@@ -109,6 +112,7 @@ impl Firing {
             shard: None,
             ended_shards: Vec::new(),
             worker: None,
+            home: None,
             placement: None,
             phase: Phase::Queued,
             since: now,

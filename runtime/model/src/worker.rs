@@ -38,6 +38,8 @@ pub struct Poll {
     /// The `last` of the orders that it has had.
     pub after: u64,
     pub is_draining: bool,
+    /// It is to be answered at once, as one before it has failed.
+    pub is_urgent: bool,
 }
 
 /// What many starts have in common is sent once.

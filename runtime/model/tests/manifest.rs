@@ -62,7 +62,10 @@ fn an_error_names_the_file_line_field_and_remedy() {
             "[[job.trigger]]\nzone = 'Europe/Berlim'",
             r#"5: job "report": trigger.zone: no time zone named "Europe/Berlim"; did you mean "Europe/Berlin"?"#,
         ),
-        ("[[job]]\nname = 'other'", r#"4: job "other": the key "module" is missing; add it"#),
+        (
+            "[[job]]\nname = 'other'",
+            r#"4: job "other": module: it is missing; give the job a module"#,
+        ),
         (
             "[[job]]\nname = 'report'\nmodule = 'x'",
             r#"5: job "report": name: DEFAULT/report is declared twice"#,

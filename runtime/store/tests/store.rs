@@ -48,7 +48,9 @@ fn firing(job: &str) -> Firing {
             RunId(2),
         ))],
         worker: Some("w".into()),
+        home: Some("h".into()),
         placement: Some(Arc::new(Placement {
+            pool: name("p"),
             address: "http://e/".into(),
             job_id: 7,
             at: time(2),

@@ -11,7 +11,7 @@ use tickcell_model::{
 };
 use tickcell_sandbox::{RunHost, SchedulerCalls, Share};
 
-use crate::{link::insist, session::Session};
+use crate::session::Session;
 
 /// For one run.
 #[derive(Clone)]
@@ -27,7 +27,7 @@ impl Callbacks {
         let (link, number) =
             (&self.session.link, self.session.calls.fetch_add(1, Ordering::Relaxed));
         let call = Call { ticket: self.ticket, number, request };
-        let answer = insist(|| link.client.call(&link.session, &call)).await??;
+        let answer = link.insist(|| link.client.call(&link.session, &call)).await??;
         serde_json::from_value(answer).map_err(|error| Refusal::Unavailable(error.to_string()))
     }
 }
@@ -53,7 +53,8 @@ impl RunHost for Callbacks {
 
     async fn code(&self, hash: CodeHash) -> Result<Vec<u8>, String> {
         let link = &self.session.link;
-        let code = insist(|| link.client.code(&link.session, self.ticket))
+        let code = link
+            .insist(|| link.client.code(&link.session, self.ticket))
             .await
             .map_err(|it| it.to_string())?;
         (CodeHash::of(&code) == hash)

@@ -37,29 +37,33 @@ impl Link {
         }
     }
 
-    pub(crate) async fn poll(&self, poll: Poll) -> Result<Orders, Refusal> {
-        loop {
-            let (sent_at, patience) = (Instant::now(), self.session.lease.duration() / 2);
-            match timeout(patience, self.client.poll(&self.session, poll)).await {
-                Ok(Ok(orders)) => {
-                    self.renewed.send_replace(sent_at);
-                    return Ok(orders);
-                }
-                Ok(Err(error)) => pause_after(error).await?,
-                Err(_) => {}
-            }
-        }
+    pub(crate) async fn poll(&self, after: u64, is_draining: bool) -> Result<Orders, Refusal> {
+        let first = Instant::now();
+        let is_urgent = || first.elapsed() >= RESEND_PAUSE;
+        let (sent_at, orders) = self
+            .insist(|| async {
+                let (sent_at, poll) =
+                    (Instant::now(), Poll { after, is_draining, is_urgent: is_urgent() });
+                Ok((sent_at, self.client.poll(&self.session, poll).await?))
+            })
+            .await?;
+        self.renewed.send_replace(sent_at);
+        Ok(orders)
     }
-}
 
-/// Sends a request until the server answers it. The end of the lease ends that.
-pub(crate) async fn insist<T, F: Future<Output = Result<T, ClientError>>>(
-    send: impl Fn() -> F,
-) -> Result<T, Refusal> {
-    loop {
-        match send().await {
-            Ok(answer) => return Ok(answer),
-            Err(error) => pause_after(error).await?,
+    /// Sends a request until the server answers it. The end of the lease ends that.
+    pub(crate) async fn insist<T, F: Future<Output = Result<T, ClientError>>>(
+        &self,
+        send: impl Fn() -> F,
+    ) -> Result<T, Refusal> {
+        let mut patience = self.session.lease.duration() / 4;
+        loop {
+            match timeout(patience, send()).await {
+                Ok(Ok(answer)) => return Ok(answer),
+                Ok(Err(error)) => pause_after(error).await?,
+                // It may only be large, and the link slow.
+                Err(_) => patience = patience.saturating_mul(2),
+            }
         }
     }
 }

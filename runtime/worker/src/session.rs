@@ -14,7 +14,7 @@ use serde_json::value::{RawValue, to_raw_value};
 use tickcell_model::{
     Job, JobDataMap, Name, Outcome, Refusal, RunReport, RunRequest, Secret, SecretInfo, Stop,
     Template, TenantDef, Timestamp,
-    worker::{Glimpse, News, Orders, Poll, RunNews, RunStatus, Ticket},
+    worker::{Glimpse, News, Orders, RunNews, RunStatus, Ticket},
 };
 use tickcell_sandbox::{LiveRun, Runner, Share};
 use tokio::{
@@ -22,11 +22,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use crate::{
-    Mode, Worker,
-    callbacks::Callbacks,
-    link::{Link, insist},
-};
+use crate::{Mode, Worker, callbacks::Callbacks, link::Link};
 
 /// How often a live run's log and progress are sent.
 const NEWS_INTERVAL: Duration = Duration::from_millis(200);
@@ -81,7 +77,7 @@ impl Session {
                 self.stop_all(Stop::CutOff);
             }
             let orders = tokio::select! {
-                orders = self.link.poll(Poll { after, is_draining: present != Mode::Working }) => orders?,
+                orders = self.link.poll(after, present != Mode::Working) => orders?,
                 Ok(()) = mode.changed() => continue,
             };
             if orders.is_drained {
@@ -201,7 +197,8 @@ impl Session {
                 continue;
             }
             let news = News { runs };
-            if let Err(refusal) = insist(|| self.link.client.tell(&self.link.session, &news)).await
+            if let Err(refusal) =
+                self.link.insist(|| self.link.client.tell(&self.link.session, &news)).await
             {
                 return refusal;
             }

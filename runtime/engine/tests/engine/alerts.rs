@@ -134,3 +134,16 @@ fn a_channel_must_exist_be_granted_and_be_unused_to_go() {
     let webhook = "[[channel]]\nname = 'w'\nwebhook = 'https://example.com/hush'";
     assert!(rig.refusal(webhook).contains("not granted https://example.com;"));
 }
+
+#[test]
+fn a_channel_that_a_failing_job_is_given_hears_of_its_next_failure() {
+    let other = CHANNEL.replace("'ops'", "'other'");
+    let manifest = |to| {
+        job("a", &format!("alert.to = ['{to}']\ntrigger = [{{ every = '1m' }}]")) + CHANNEL + &other
+    };
+    let mut rig = Rig::new(&manifest("other"));
+    rig.fail_one(None);
+    rig.apply(&manifest("ops"));
+    rig.jump("1m").fail_one(None);
+    assert_eq!(deliver(&mut rig), ["failed 2"]);
+}

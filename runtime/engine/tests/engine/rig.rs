@@ -1,6 +1,6 @@
 //! An engine with a virtual clock, and a list of changes for a store.
 
-use std::{collections::BTreeMap, num::NonZeroU32, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc};
 
 use serde_json::json;
 use tickcell_engine::{Effect, Engine, Fate, Pools, Room, Submission};
@@ -26,11 +26,16 @@ pub(crate) struct Rig {
     pub(crate) options: ApplyOptions,
 }
 
-struct Free(BTreeMap<&'static str, u32>);
+/// Each pool's free slots, and its workers.
+struct Free(BTreeMap<&'static str, u32>, BTreeMap<&'static str, u32>);
 
 impl Pools for Free {
-    fn room(&self, pool: &Name) -> Option<NonZeroU32> {
-        NonZeroU32::new(*self.0.get(pool.as_str())?)
+    fn has_room(&self, pool: &Name) -> bool {
+        self.0.get(pool.as_str()) > Some(&0)
+    }
+
+    fn workers(&self, pool: &Name) -> Vec<Arc<str>> {
+        (0..self.1[pool.as_str()]).map(|number| number.to_string().into()).collect()
     }
 
     fn take(&mut self, pool: &Name) {
@@ -173,7 +178,7 @@ impl Rig {
         let last_try = !self.engine.is_running_a_last_try();
         let mut room = Room { slots: self.slots.saturating_sub(before), last_try };
         self.engine.see_clock(self.now);
-        let mut pools = Free(self.workers.clone());
+        let mut pools = Free(self.workers.clone(), self.workers.clone());
         while self.engine.claim(self.now, &mut room, &mut pools) {}
         self.commit();
         self.live[before..].to_vec()

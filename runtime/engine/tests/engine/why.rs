@@ -104,3 +104,31 @@ fn a_job_that_nothing_holds_tells_what_it_waits_for() {
         );
     }
 }
+
+#[test]
+fn a_paused_trigger_is_named_beside_one_that_fires_later() {
+    let triggers =
+        "trigger = [{ name = 'often', every = '1m', paused = true }, { cron = '@yearly' }]";
+    let rig = Rig::new(&job("a", triggers));
+    assert_says(rig.engine.outlook(&key("a"), rig.now).unwrap(), Reason::Paused, "DEFAULT/often");
+}
+
+#[test]
+fn a_child_tells_of_a_parent_that_fails_or_is_gone() {
+    let mut rig = Rig::new(
+        &(job("a", "trigger = [{ after = 'b' }]") + &job("b", "trigger = [{ every = '1d' }]")),
+    );
+    rig.fail_one(None);
+    assert_says(at(&rig, "2027-01-04"), Reason::Waiting, "failing. Run 1 failed: no");
+    rig.engine.delete_job(&key("b"), rig.now).unwrap();
+    assert_says(at(&rig, "2027-01-04"), Reason::NotScheduled, "no such job");
+}
+
+#[test]
+fn a_whole_minute_means_its_first_second_only_if_that_is_a_time_of_the_jobs() {
+    for (cron, seconds) in [("0,30 * * * * ?", 0), ("30 * * * * ?", 59)] {
+        let rig = Rig::new(&job("a", &format!("trigger = [{{ cron = '{cron}' }}]")));
+        let times = rig.engine.stretch_of(&key("a"), "2027-01-04 09:00".parse().unwrap(), None);
+        assert_eq!(times.last.since(times.first).as_secs(), seconds);
+    }
+}

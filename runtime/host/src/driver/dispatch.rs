@@ -28,8 +28,10 @@ impl Driver {
                 self.start(tenant, request, place, false);
             }
             Effect::Adopt(request) => {
-                let place =
-                    request.job.settings.pool().and_then(|it| self.shared.pools.take(tenant, it));
+                let pool = request.firing.placement.as_ref().map(|placement| &placement.pool);
+                let place = pool
+                    .or(request.job.settings.pool())
+                    .and_then(|it| self.shared.pools.take(tenant, it));
                 self.start(tenant, request, place, true);
             }
             Effect::Stop(run, why) => {
@@ -62,7 +64,7 @@ impl Driver {
         let live = Arc::new(LiveRun::new(seat.run_host.clone()));
         seat.resident.live.lock().insert(request.id, live.clone());
         let venue = match (request.job.settings.pool(), &place) {
-            (None, _) => Venue::Server,
+            (None, _) if !is_adopted => Venue::Server,
             (_, Some(place)) if place.kind() == PoolKind::XxlJob => Venue::Executor,
             _ => Venue::Worker,
         };
@@ -73,7 +75,8 @@ impl Driver {
         }
         let run = Assignment { tenant: seat.resident.clone(), request: Arc::new(request), live };
         // An executor calls back at any time, so it is expected before the server takes requests.
-        let expected = place.as_ref().filter(|_| is_adopted).and_then(|place| place.expect(&run));
+        let placement = run.request.firing.placement.as_deref().cloned();
+        let expected = placement.map(|it| run.tenant.ledger.expect(run.request.id, it));
         let remote = Remote { place, is_adopted, expected };
         self.guests.spawn(execute(self.shared.clone(), run, venue, remote));
     }

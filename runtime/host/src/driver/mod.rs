@@ -267,7 +267,7 @@ impl Driver {
             let has_room = |pool: Option<&Name>| match pool {
                 _ if mode != Mode::Started => false,
                 None => may_take_a_slot(seat.running, free, self.has_neighbours()),
-                Some(pool) => self.shared.pools.room(&seat.resident.name, pool).is_some(),
+                Some(pool) => self.shared.pools.has_room(&seat.resident.name, pool),
             };
             let wait = match seat.commands.is_empty() {
                 true => engine.next_wake_where(has_room)?.since(now),

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use tickcell_model::{PoolKind, Refusal, Role, RunId, api::WorkerState, shorten};
+use tickcell_model::{Name, PoolKind, Refusal, Role, RunId, api::WorkerState, shorten};
 
 use super::{
     Member, Pool,
-    executor::{Executor, XxlJobCallback, run_of},
+    executor::Executor,
+    ledger::{XxlJobCallback, run_of},
 };
 use crate::{Scheduler, Tenant, mailbox::Effort};
 
@@ -56,17 +57,16 @@ impl XxlJobAdmin {
     /// nothing. An unknown log id is refused, but does not hold up the others.
     pub async fn call_back(&self, callbacks: Vec<XxlJobCallback>) -> Result<(), Refusal> {
         let resident = self.tenant.resident();
+        let may_speak_for = |pool: &Name| self.pools.iter().any(|own| own.info.name == *pool);
         let deliver = |callback: XxlJobCallback| {
-            let run = run_of(callback.log_id, &resident.tenant());
-            let is_expected =
-                run.is_some_and(|run| self.pools.iter().any(|it| it.calls.answer(run, &callback)));
-            (callback.log_id, run, is_expected)
+            let (log_id, run) = (callback.log_id, run_of(callback.log_id, &resident.tenant()));
+            (log_id, run, run.and_then(|run| resident.ledger.answer(run, callback, may_speak_for)))
         };
         let mut unknown = None;
-        for (log_id, run, is_expected) in Vec::from_iter(callbacks.into_iter().map(deliver)) {
-            match run {
-                Some(run) if is_expected => resident.wait_until_stored(run).await,
-                Some(run) if self.has_ended_on_an_executor(run).await? => {}
+        for (log_id, run, is_taken) in Vec::from_iter(callbacks.into_iter().map(deliver)) {
+            match (run, is_taken) {
+                (Some(run), Some(true)) => resident.wait_until_stored(run).await,
+                (Some(run), None) if self.was_an_executors(run).await? => {}
                 _ => unknown = Some(log_id),
             }
         }
@@ -75,12 +75,10 @@ impl XxlJobAdmin {
         })
     }
 
-    /// One that is being killed counts.
-    async fn has_ended_on_an_executor(&self, run: RunId) -> Result<bool, Refusal> {
-        let is_awaited = self.tenant.own_pools().iter().any(|pool| pool.calls.expects(run));
+    async fn was_an_executors(&self, run: RunId) -> Result<bool, Refusal> {
         match self.tenant.run(run).await {
             Err(Refusal::NotFound(_)) => Ok(false),
-            run => run.map(|run| run.module.is_none() && run.worker.is_some() && !is_awaited),
+            run => run.map(|run| run.module.is_none() && run.worker.is_some()),
         }
     }
 

@@ -1,29 +1,22 @@
 //! A run on one of xxl-job's executors.
-//!
-//! An executor queues, kills and answers by the job's id, not by the run's. So each live run on an
-//! executor has an id of its own there, which is the job's usual one unless that is taken.
 
-use std::{
-    collections::{HashMap, HashSet},
-    sync::Arc,
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use http::{Request, header};
-use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tickcell_egress::{Failure, Policy};
 use tickcell_model::{
-    CodeHash, HttpRule, Key, Level, Outcome, Placement, Role, RunId, RunReport, Stop, TenantDef,
-    TenantSettings, api::WorkerState, shorten, worker::Glimpse,
+    HttpRule, Key, Level, Outcome, Placement, Role, RunReport, Stop, TenantSettings,
+    api::WorkerState, shorten, worker::Glimpse,
 };
-use tokio::{
-    sync::oneshot,
-    time::{Instant, sleep, timeout},
-};
+use tokio::time::{Instant, sleep, timeout};
 
-use super::{Assignment, Place, Pool, remote::NotTaken};
+use super::{
+    Assignment, Pool,
+    ledger::{Expected, log_id, usual_id},
+    remote::NotTaken,
+};
 use crate::{Tenant, handle::Caller, mailbox::Effort, scheduler::Shared};
 
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -41,39 +34,10 @@ const MAX_LAST_PAGES: usize = 20;
 const SUCCESS: i64 = 200;
 const TIMEOUT: i64 = 502;
 
-/// How an executor says that a run has ended.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct XxlJobCallback {
-    pub log_id: i64,
-    pub handle_code: i64,
-    pub handle_msg: Option<String>,
-}
-
 #[derive(Clone, Copy)]
 pub(super) struct Executor<'a> {
     pub(super) pool: &'a Pool,
     pub(super) address: &'a str,
-}
-
-/// The runs that a pool's executors have.
-#[derive(Clone, Default)]
-pub(super) struct Calls(Arc<Mutex<Ledger>>);
-
-#[derive(Default)]
-struct Ledger {
-    /// `None` once it has had its callback.
-    waiting: HashMap<RunId, Option<oneshot::Sender<XxlJobCallback>>>,
-    /// With their executors' addresses.
-    job_ids: HashSet<(String, i32)>,
-}
-
-/// Holds a run's job id on its executor, and gets its callback.
-pub(crate) struct Expected {
-    pub(super) placement: Arc<Placement>,
-    run: RunId,
-    callback: oneshot::Receiver<XxlJobCallback>,
-    calls: Calls,
 }
 
 #[derive(Deserialize)]
@@ -93,46 +57,6 @@ enum Trouble {
     Unanswered(String),
 }
 
-impl Calls {
-    /// Returns whether the run's outcome is for a callback to decide.
-    pub(super) fn answer(&self, run: RunId, callback: &XxlJobCallback) -> bool {
-        let mut ledger = self.0.lock();
-        let waiting = ledger.waiting.get_mut(&run);
-        waiting.map(|waiting| waiting.take().map(|it| it.send(callback.clone()))).is_some()
-    }
-
-    pub(super) fn expects(&self, run: RunId) -> bool {
-        self.0.lock().waiting.contains_key(&run)
-    }
-
-    /// With the first job id from the placement's on that is free.
-    fn expect(&self, run: RunId, mut placement: Placement) -> Expected {
-        let ((sender, callback), mut ledger) = (oneshot::channel(), self.0.lock());
-        while !ledger.job_ids.insert((placement.address.clone(), placement.job_id)) {
-            placement.job_id = placement.job_id % i32::MAX + 1;
-        }
-        ledger.waiting.insert(run, Some(sender));
-        Expected { placement: Arc::new(placement), run, callback, calls: self.clone() }
-    }
-}
-
-impl Drop for Expected {
-    fn drop(&mut self) {
-        let mut ledger = self.calls.0.lock();
-        ledger.waiting.remove(&self.run);
-        ledger.job_ids.remove(&(self.placement.address.clone(), self.placement.job_id));
-    }
-}
-
-impl Place {
-    /// For a run that an earlier process has sent to an executor.
-    pub(crate) fn expect(&self, Assignment { request, live, .. }: &Assignment) -> Option<Expected> {
-        let placement = request.firing.placement.as_deref()?;
-        live.set_worker(Some(placement.address.as_str().into()));
-        Some(self.pool.calls.expect(request.id, placement.clone()))
-    }
-}
-
 impl Executor<'_> {
     /// Whether requests may go there.
     pub(super) async fn check(self) -> Result<(), String> {
@@ -143,13 +67,12 @@ impl Executor<'_> {
         checked.map_err(|why| format!("a request to {address} {why}; the operator can also grant it to the pool, with --allow"))
     }
 
-    /// Whether it is alive, and if a job is given, not running that.
-    pub(super) async fn answers(self, idle_for: Option<&Key>) -> bool {
-        let answer = match idle_for {
-            Some(job) => self.post("idleBeat", json!({ "jobId": usual_id(job) }), PATIENCE).await,
-            None => self.post("beat", json!({}), PATIENCE).await,
-        };
-        answer.is_ok_and(|answer| answer.code == SUCCESS)
+    /// Asks whether it is alive, and if a job is given, not running that.
+    pub(super) async fn probe(self, idle_for: Option<&Key>) -> Result<(), String> {
+        match idle_for {
+            Some(job) => self.order("idleBeat", json!({ "jobId": usual_id(job) })).await,
+            None => self.order("beat", json!({})).await,
+        }
     }
 
     pub(super) async fn execute(
@@ -164,11 +87,12 @@ impl Executor<'_> {
             return Ok(run.ending(Outcome::Failed, why));
         };
         let placement = Placement {
+            pool: self.pool.info.name.clone(),
             address: self.address.into(),
             job_id: usual_id(&request.job.key),
             at: live.now(),
         };
-        let expected = self.pool.calls.expect(request.id, placement);
+        let expected = tenant.ledger.expect(request.id, placement);
         let (id, placement) = (request.id, expected.placement.clone());
         let handle = Tenant::new(shared.clone(), tenant.clone(), Caller::Owner("".into()), None);
         let stored =
@@ -194,7 +118,7 @@ impl Executor<'_> {
             "broadcastIndex": firing.part().index,
             "broadcastTotal": firing.part().count,
         });
-        let note = |text: String| live.mirror_line(Level::System, &text, live.now());
+        let mut is_in_doubt = false;
         match self.post("run", order, RUN_PATIENCE).await {
             // The first outcome counts, even if it has overtaken this answer.
             _ if !expected.callback.is_empty() => {}
@@ -203,21 +127,29 @@ impl Executor<'_> {
                 let why = format!("the executor refused it: {}", msg.unwrap_or_default());
                 return Ok(run.ending(Outcome::Failed, shorten(&why, RunReport::MAX_ERROR_BYTES)));
             }
-            Err(Trouble::Unanswered(why)) => note(format!(
-                "the request {why}, so it is unknown whether the executor has this run"
-            )),
+            Err(Trouble::Unanswered(why)) => {
+                run.note(format_args!(
+                    "the request {why}, so it is unknown whether the executor has this run"
+                ));
+                is_in_doubt = true;
+            }
             Err(Trouble::NotSent(why)) => {
-                note(format!("the request to {} {why}", self.address));
+                run.note(format_args!("the request to {} {why}", self.address));
                 let member = self.pool.member(|it| *it.name == *self.address && it.is_ready());
                 member.inspect(|member| self.pool.set_state(member, WorkerState::Away));
                 return Err(NotTaken);
             }
         }
-        Ok(self.follow(run, expected).await)
+        Ok(self.follow(run, expected, is_in_doubt).await)
     }
 
     /// From when it was sent to its end.
-    pub(super) async fn follow(self, run: &Assignment, mut expected: Expected) -> RunReport {
+    pub(super) async fn follow(
+        self,
+        run: &Assignment,
+        mut expected: Expected,
+        is_in_doubt: bool,
+    ) -> RunReport {
         let (live, limit) = (&run.live, run.request.limits().timeout);
         let (placement, mut next_line) = (expected.placement.clone(), 1);
         live.mirror(Glimpse { started_at: Some(placement.at), ..Glimpse::default() });
@@ -248,7 +180,7 @@ impl Executor<'_> {
             }
             why = wait_for_kill(run) => (RunReport { started_at: Some(placement.at), ..live.stopped(why) }, true),
             () = sleep(time_left) => (timed_out(), true),
-            why = self.wait_for_loss(placement.job_id) => (RunReport { has_crashed: true, ..run.ending(Outcome::Lost, why) }, true),
+            why = self.wait_for_loss(placement.job_id, is_in_doubt) => (RunReport { has_crashed: true, ..run.ending(Outcome::Lost, why) }, true),
             never = async {
                 loop {
                     sleep(LOG_INTERVAL).await;
@@ -260,16 +192,12 @@ impl Executor<'_> {
 
         if must_kill {
             // An executor may call back before it answers the kill, and that must not wait for this.
-            expected.calls.0.lock().waiting.remove(&expected.run);
+            expected.ignore_callbacks();
         }
         if must_kill
-            && self.post("kill", json!({ "jobId": placement.job_id }), PATIENCE).await.is_err()
+            && let Err(why) = self.order("kill", json!({ "jobId": placement.job_id })).await
         {
-            live.mirror_line(
-                Level::System,
-                "the executor did not answer the kill, so the handler may go on",
-                live.now(),
-            );
+            run.note(format_args!("the kill has failed, so the handler may go on: {why}"));
             tokio::spawn(async move {
                 sleep(KILL_QUARANTINE).await;
                 drop(expected);
@@ -284,8 +212,9 @@ impl Executor<'_> {
         report
     }
 
-    /// Resolves when it has not had the run for a whole lease, or is gone and does not answer.
-    async fn wait_for_loss(self, job_id: i32) -> String {
+    /// Resolves when it has not had the run for a whole lease, or is gone and does not answer. A run
+    /// that is in doubt may yet begin on one that does not answer.
+    async fn wait_for_loss(self, job_id: i32, is_in_doubt: bool) -> String {
         let (lease, mut had_it) = (self.pool.info.lease, Instant::now());
         loop {
             sleep(lease.duration() / CHECKS_PER_LEASE).await;
@@ -299,7 +228,9 @@ impl Executor<'_> {
                         "its executor has not been running it for {lease}, and has not called back"
                     );
                 }
-                Err(_) if !is_member => return format!("its executor was silent for {lease}"),
+                Err(_) if !is_member && !is_in_doubt => {
+                    return format!("its executor was silent for {lease}");
+                }
                 Err(_) => {}
             }
         }
@@ -331,6 +262,18 @@ impl Executor<'_> {
             live.mirror_line(Level::Stdout, line, live.now());
         }
         true
+    }
+
+    async fn order(self, path: &str, body: Value) -> Result<(), String> {
+        match self.post(path, body, PATIENCE).await {
+            Ok(Answer { code: SUCCESS, .. }) => Ok(()),
+            Ok(Answer { msg, .. }) => {
+                Err(format!("it answered: {}", shorten(&msg.unwrap_or_default(), 500)))
+            }
+            Err(Trouble::NotSent(why) | Trouble::Unanswered(why)) => {
+                Err(format!("the request {why}"))
+            }
+        }
     }
 
     async fn post(self, path: &str, body: Value, patience: Duration) -> Result<Answer, Trouble> {
@@ -383,19 +326,4 @@ async fn wait_for_kill(run: &Assignment) -> Stop {
         Stop::CutOff => run.live.stop_beyond(Some(Stop::CutOff)).await,
         why => why,
     }
-}
-
-/// Above any that an executor's earlier admin may have used.
-fn usual_id(job: &Key) -> i32 {
-    let [a, b, c, d, ..] = CodeHash::of(job.as_str().as_bytes()).0;
-    i32::from_be_bytes([a & 0x3f | 0x40, b, c, d])
-}
-
-/// Far from any that an earlier admin or an earlier store has used, whose callbacks may still come.
-fn log_id(run: RunId, tenant: &TenantDef) -> i64 {
-    tenant.created_at.micros() + run.0.cast_signed()
-}
-
-pub(super) fn run_of(log_id: i64, tenant: &TenantDef) -> Option<RunId> {
-    log_id.checked_sub(tenant.created_at.micros())?.try_into().ok().map(RunId)
 }

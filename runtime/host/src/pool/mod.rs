@@ -5,6 +5,7 @@
 
 mod admin;
 mod executor;
+mod ledger;
 mod member;
 mod remote;
 mod roster;
@@ -13,12 +14,12 @@ mod session;
 
 use std::{
     collections::{BTreeMap, HashMap, VecDeque},
-    num::NonZeroU32,
     sync::Arc,
 };
 
 pub use admin::XxlJobAdmin;
-pub use executor::XxlJobCallback;
+pub(crate) use ledger::Ledger;
+pub use ledger::XxlJobCallback;
 use member::Member;
 use parking_lot::RwLock;
 pub(crate) use remote::{Assignment, Remote};
@@ -48,8 +49,13 @@ pub(crate) struct Offer<'a> {
 }
 
 impl tickcell_engine::Pools for Offer<'_> {
-    fn room(&self, pool: &Name) -> Option<NonZeroU32> {
-        self.pools.room(self.tenant, pool)
+    fn has_room(&self, pool: &Name) -> bool {
+        self.pools.has_room(self.tenant, pool)
+    }
+
+    fn workers(&self, pool: &Name) -> Vec<Arc<str>> {
+        let ready = self.pools.find(self.tenant, pool).map(|pool| pool.ready()).unwrap_or_default();
+        ready.iter().map(|member| member.name.clone()).collect()
     }
 
     fn take(&mut self, pool: &Name) {
@@ -81,9 +87,8 @@ impl Pools {
         self.0.read().by_token.get(&CodeHash::of(token.as_bytes())).cloned().unwrap_or_default()
     }
 
-    /// How many workers it has, if it has room for one more of the tenant's runs.
-    pub(crate) fn room(&self, tenant: &Name, name: &Name) -> Option<NonZeroU32> {
-        self.find(tenant, name)?.room_for(tenant)
+    pub(crate) fn has_room(&self, tenant: &Name, name: &Name) -> bool {
+        self.find(tenant, name).is_some_and(|pool| pool.has_room_for(tenant))
     }
 
     pub(crate) fn take(&self, tenant: &Name, name: &Name) -> Option<Place> {

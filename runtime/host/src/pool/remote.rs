@@ -2,18 +2,16 @@
 
 use std::{sync::Arc, time::Duration};
 
-use tickcell_model::{Outcome, PoolKind, RunReport, RunRequest, Stop};
+use tickcell_model::{Level, Outcome, PoolKind, RunReport, RunRequest, Stop};
 use tickcell_sandbox::LiveRun;
 use tokio::time::{sleep, timeout};
 
-use super::{
-    Place,
-    executor::{Executor, Expected},
-};
+use super::{Place, executor::Executor, ledger::Expected};
 use crate::{resident::Resident, scheduler::Shared};
 
-/// A run that no worker can take asks again this often, if nothing changes sooner.
-const ROUTE_RETRY: Duration = Duration::from_millis(200);
+/// A run that no worker can take asks again after these, if nothing changes sooner.
+const FIRST_RETRY: Duration = Duration::from_millis(100);
+const LONGEST_RETRY: Duration = Duration::from_secs(3);
 
 #[derive(Clone)]
 pub(crate) struct Assignment {
@@ -35,6 +33,10 @@ pub(crate) struct Remote {
 pub(super) struct NotTaken;
 
 impl Assignment {
+    pub(super) fn note(&self, text: impl ToString) {
+        self.live.mirror_line(Level::System, &text.to_string(), self.live.now());
+    }
+
     pub(super) fn ending(&self, outcome: Outcome, why: impl Into<String>) -> RunReport {
         let started_at = self.live.glimpse().started_at;
         RunReport { started_at, ..RunReport::new(outcome, Some(why.into()), self.live.now()) }
@@ -49,8 +51,9 @@ impl Remote {
         };
         if let Some(expected) = self.expected {
             let address = expected.placement.address.clone();
+            run.live.set_worker(Some(address.as_str().into()));
             let _slot = pool.member(|it| *it.name == address).map(|member| member.take_slot());
-            return Executor { pool, address: &address }.follow(run, expected).await;
+            return Executor { pool, address: &address }.follow(run, expected, false).await;
         }
         if self.is_adopted && pool.info.kind == PoolKind::Wasm {
             // Until then, a worker that cannot reach this process may still be running it.
@@ -61,12 +64,13 @@ impl Remote {
             return run.ending(Outcome::Lost, "the server stopped abruptly during this run");
         }
 
+        let mut retry = FIRST_RETRY;
         loop {
             let changed = pool.changed.notified();
             let slot = tokio::select! {
                 biased;
                 why = run.live.must_stop() => return run.live.stopped(why),
-                slot = pool.route(&run.request) => slot,
+                slot = pool.route(run, retry == FIRST_RETRY) => slot,
             };
             if let Some(slot) = slot {
                 run.live.set_worker(Some(slot.member.name.clone()));
@@ -82,13 +86,16 @@ impl Remote {
                 }
             } else if pool.is_closed() {
                 return run.ending(Outcome::Lost, DELETED);
-            } else if let Some(worker) = &run.request.firing.worker {
+            } else if let Some(worker) = &run.request.firing.worker
+                && !pool.may_return(worker)
+            {
                 return run.ending(
                     Outcome::Failed,
                     format!("the worker {worker} takes no runs any more"),
                 );
             }
-            timeout(ROUTE_RETRY, changed).await.ok();
+            timeout(retry, changed).await.ok();
+            retry = LONGEST_RETRY.min(2 * retry);
         }
     }
 }

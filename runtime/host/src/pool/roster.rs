@@ -2,7 +2,6 @@
 
 use std::{
     collections::{BTreeSet, HashMap},
-    num::NonZeroU32,
     sync::{Arc, Weak},
 };
 
@@ -13,9 +12,12 @@ use tickcell_model::{
     api::{PoolDetail, WorkerState},
     printable,
 };
-use tokio::sync::{Notify, Semaphore};
+use tokio::{
+    sync::{Notify, Semaphore},
+    time::sleep,
+};
 
-use super::{Member, executor::Calls, route::Router};
+use super::{Member, route::Router, session::OVERDUE_POLL};
 use crate::{
     Clock,
     driver::may_take_a_slot,
@@ -37,7 +39,6 @@ pub(crate) struct Pool {
     pub(super) clock: Clock,
     pub(super) egress: Arc<Egress>,
     pub(super) router: Router,
-    pub(super) calls: Calls,
     /// Told when a worker comes, goes, or changes its state.
     pub(super) changed: Notify,
     pub(super) bodies: Semaphore,
@@ -76,7 +77,6 @@ impl Pool {
             clock: shared.clock.clone(),
             egress: shared.egress.clone(),
             router: Router::default(),
-            calls: Calls::default(),
             changed: Notify::new(),
             bodies: Semaphore::new(MAX_BODIES),
             mailbox: shared.mailbox.clone(),
@@ -120,11 +120,10 @@ impl Pool {
         self.roster.lock().is_closed
     }
 
-    pub(super) fn room_for(&self, tenant: &Name) -> Option<NonZeroU32> {
-        let Roster { ready: (ready, slots), taken, held, .. } = &*self.roster.lock();
+    pub(super) fn has_room_for(&self, tenant: &Name) -> bool {
+        let Roster { ready: (_, slots), taken, held, .. } = &*self.roster.lock();
         let held = held.get(tenant).copied().unwrap_or(0);
-        let has_room = may_take_a_slot(held, slots.saturating_sub(*taken), self.info.shared);
-        NonZeroU32::new(ready.len() as u32).filter(|_| has_room)
+        may_take_a_slot(held, slots.saturating_sub(*taken), self.info.shared)
     }
 
     pub(super) fn take(self: &Arc<Self>, tenant: &Name) -> Place {
@@ -187,7 +186,17 @@ impl Pool {
 async fn end_lease(pool: Weak<Pool>, member: Arc<Member>) {
     let Some(lease) = pool.upgrade().map(|pool| pool.info.lease.duration()) else { return };
     while let Some(left) = lease.checked_sub(member.silent_for()) {
-        tokio::time::sleep(left).await;
+        let Some(desk) = &member.desk else {
+            sleep(left).await;
+            continue;
+        };
+        sleep(left.min(OVERDUE_POLL / 4)).await;
+        if member.is_ready() && member.silent_for() > OVERDUE_POLL {
+            pool.upgrade().inspect(|pool| pool.set_state(&member, WorkerState::Away));
+        }
+        if member.state() == WorkerState::Away {
+            desk.recall_unsent();
+        }
     }
     let Some(pool) = pool.upgrade() else { return };
     if pool

@@ -3,9 +3,9 @@
 use std::{collections::HashMap, sync::Arc};
 
 use parking_lot::Mutex;
-use tickcell_model::{CodeHash, Key, Name, Route, RunRequest, Shards};
+use tickcell_model::{CodeHash, Firing, Key, Name, Route, api::WorkerState};
 
-use super::{Member, Pool, executor::Executor, member::Slot};
+use super::{Assignment, Member, Pool, executor::Executor, member::Slot};
 
 /// Past this, all start afresh.
 const MAX_JOBS_REMEMBERED: usize = 100_000;
@@ -31,38 +31,47 @@ struct Use {
 }
 
 impl Pool {
-    /// `None` if no worker can take it at present.
-    pub(super) async fn route(&self, run: &RunRequest) -> Option<Slot> {
-        let (ready, settings) = (self.ready(), &run.job.settings);
-        if let Some(name) = &run.firing.worker {
+    /// `None` if no worker can take it at present. With `is_noted`, its log tells why.
+    pub(super) async fn route(&self, run: &Assignment, is_noted: bool) -> Option<Slot> {
+        let (ready, request) = (self.ready(), &run.request);
+        let Firing { worker, home, .. } = &*request.firing;
+        if let Some(name) = worker.as_ref().or(home.as_ref().filter(|it| self.may_return(it))) {
             return ready.iter().find(|member| member.name == *name).map(Member::take_slot);
         }
-        let shard = run.firing.part().index;
-        if settings.shards == Shards::All {
-            return ready.get((shard as usize).checked_rem(ready.len())?).map(Member::take_slot);
-        }
 
-        let (job, route) =
-            ((run.tenant.name.clone(), run.job.key.clone()), settings.run_on.as_ref()?.route);
+        let job = (request.tenant.name.clone(), request.job.key.clone());
+        let route = request.job.settings.run_on.as_ref().map_or(Route::default(), |it| it.route);
         if !matches!(route, Route::Failover | Route::BusyOver) {
-            return self.router.pick(route, job, shard, &ready);
+            return self.router.pick(route, job, request.firing.part().index, &ready);
         }
+        let idle_for = (route == Route::BusyOver).then_some(&job);
         for member in ready.iter().filter(|member| member.load() < member.slots) {
-            let is_busy_over = route == Route::BusyOver;
-            let slot = if is_busy_over {
-                member.take_only_slot_of(&job)
-            } else {
-                Some(member.take_slot())
+            let slot = idle_for
+                .map_or_else(|| Some(member.take_slot()), |job| member.take_only_slot_of(job));
+            // A Wasm worker that is ready has just polled, which is answer enough.
+            let answer = match (&slot, &member.desk) {
+                (None, _) => Err("it is running this job".into()),
+                (_, Some(_)) => Ok(()),
+                (_, None) => {
+                    Executor { pool: self, address: &member.name }
+                        .probe(idle_for.map(|it| &it.1))
+                        .await
+                }
             };
-            // A Wasm worker that is ready has a request open, which is answer enough.
-            let executor = Executor { pool: self, address: &member.name };
-            if slot.is_some()
-                && (member.desk.is_some() || executor.answers(is_busy_over.then_some(&job.1)).await)
-            {
-                return slot;
+            match answer {
+                Ok(()) => return slot,
+                Err(why) if is_noted => {
+                    run.note(format_args!("{} was passed over: {why}", member.name))
+                }
+                Err(_) => {}
             }
         }
         None
+    }
+
+    /// Whether the worker of that name is ready, or only away.
+    pub(super) fn may_return(&self, name: &str) -> bool {
+        self.member(|it| *it.name == *name && it.state() != WorkerState::Draining).is_some()
     }
 }
 

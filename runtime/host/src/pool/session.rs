@@ -26,8 +26,10 @@ use tokio::{
 use super::{Assignment, Member, Pool, remote::NotTaken};
 use crate::{Scheduler, secrets_key::random};
 
-/// A poll is answered within this part of the lease, so the worker renews it long before its end.
-const POLLS_PER_LEASE: u32 = 5;
+/// A poll is answered within this, or a tenth of the lease, so the lease is always nearly whole.
+const LONGEST_POLL: Duration = Duration::from_secs(1);
+/// A worker that has not polled for this long gets no new runs.
+pub(super) const OVERDUE_POLL: Duration = Duration::from_secs(2);
 /// Of the starts in one answer, so that a slow link renews the lease in time too.
 const MAX_ORDER_WEIGHT: usize = 1 << 20;
 const START_WEIGHT: usize = 1024;
@@ -63,7 +65,7 @@ struct Handed {
     run: Assignment,
     at: Timestamp,
     last_line: u64,
-    report: oneshot::Sender<Box<RunReport>>,
+    report: oneshot::Sender<Result<Box<RunReport>, NotTaken>>,
     last_call: Option<LastCall>,
 }
 
@@ -104,10 +106,9 @@ impl Desk {
             tokio::select! {
                 biased;
                 report = &mut report => return match report {
-                    Ok(report) => Ok(*report),
-                    Err(_) if self.books.lock().last_sent < ticket => Err(NotTaken),
+                    Ok(report) => report.map(|report| *report),
                     Err(_) => {
-                        let why = format!("its worker was silent for {}", pool.info.lease);
+                        let why = format!("its worker has left, or was silent for {}", pool.info.lease);
                         Ok(RunReport { has_crashed: true, ..run.ending(Outcome::Lost, why) })
                     }
                 },
@@ -123,10 +124,18 @@ impl Desk {
         }
     }
 
+    /// Lets the runs that it has not been told of go to another.
+    pub(super) fn recall_unsent(&self) {
+        let Books { runs, last_sent, .. } = &mut *self.books.lock();
+        for (_, handed) in runs.extract_if(|ticket, _| ticket > last_sent) {
+            handed.report.send(Err(NotTaken)).ok();
+        }
+    }
+
     pub(super) fn close(&self) {
-        let mut books = self.books.lock();
-        books.is_closed = true;
-        books.runs.clear();
+        self.books.lock().is_closed = true;
+        self.recall_unsent();
+        self.books.lock().runs.clear();
     }
 
     fn order(&self, books: &mut Books, order: Order) -> u64 {
@@ -181,7 +190,7 @@ impl Scheduler {
 
 impl WorkerSession {
     /// Renews the lease, and waits a while for orders.
-    pub async fn poll(&self, Poll { after, is_draining }: Poll) -> Orders {
+    pub async fn poll(&self, Poll { after, is_draining, is_urgent }: Poll) -> Orders {
         let (Self { pool, member }, desk) = (self, self.desk());
         member.renew_lease();
         pool.set_state(
@@ -206,7 +215,9 @@ impl WorkerSession {
                 has_orders.await;
             }
         };
-        timeout(pool.info.lease.duration() / POLLS_PER_LEASE, wait).await.ok();
+        if !is_urgent {
+            timeout(LONGEST_POLL.min(pool.info.lease.duration() / 10), wait).await.ok();
+        }
         open.0 = None;
 
         let mut books = desk.books.lock();
@@ -264,7 +275,7 @@ impl WorkerSession {
                 }
                 RunStatus::Ended(mut report) => {
                     vouch_for(&mut report, &handed.run, within);
-                    books.runs.remove(&ticket).map(|handed| handed.report.send(report));
+                    books.runs.remove(&ticket).map(|handed| handed.report.send(Ok(report)));
                 }
             }
         }

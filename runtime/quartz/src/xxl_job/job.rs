@@ -122,7 +122,15 @@ impl Row {
         let trigger = match &*kind {
             "" | "NONE" => return Ok((None, None)),
             "CRON" => {
-                let cron = rule.parse::<Cron>().map_err(|error| error.to_string())?;
+                let cron = match rule.parse::<Cron>() {
+                    Err(why) if trigger.paused => {
+                        return Ok((
+                            None,
+                            Some(format!("it was stopped, and has no trigger: {why}")),
+                        ));
+                    }
+                    cron => cron.map_err(|why| why.to_string())?,
+                };
                 TriggerSpec {
                     cron: Some(cron),
                     zone: Some(zone.clone()),

@@ -80,7 +80,16 @@ fn keys(
         let mut read = || {
             let (id, group, handler) =
                 (row.number("id")?, row.number("job_group")?, row.text("executor_handler")?);
-            if !ids.insert(id) {
+            if id == 0 || group == 0 {
+                return Err("its id or its job_group is empty".into());
+            } else if !is_bean(row)
+                && !row.text("glue_type")?.to_ascii_uppercase().starts_with("GLUE")
+            {
+                return Err(format!(
+                    "its glue_type is {:?}, and not BEAN or GLUE",
+                    row.text("glue_type")?
+                ));
+            } else if !ids.insert(id) {
                 return Err(format!("the id {id} comes twice"));
             }
             let app = apps
@@ -105,16 +114,18 @@ fn keys(
         );
         return Err(FileError::new(document.path(), None, why));
     }
-    let jobs = named.iter().flat_map(|((app, handler), jobs)| {
-        jobs.iter().map(move |(id, row)| {
-            let name = if jobs.len() == 1 { handler.clone() } else { format!("{handler}-{id}") };
-            Ok((
-                *id,
-                Key::new(app, &name.parse().map_err(|why| document.error_at(row.offset, why))?),
-            ))
-        })
-    });
-    jobs.collect()
+    let (mut keys, mut taken) = (HashMap::new(), BTreeSet::from_iter(named.keys().cloned()));
+    for ((app, handler), jobs) in &named {
+        for (id, row) in jobs {
+            let mut name = handler.clone();
+            while jobs.len() > 1 && !taken.insert((app.clone(), name.clone())) {
+                name = format!("{name}-{id}");
+            }
+            let name = name.parse().map_err(|why| document.error_at(row.offset, why))?;
+            keys.insert(*id, Key::new(app, &name));
+        }
+    }
+    Ok(keys)
 }
 
 fn is_bean(row: &Row) -> bool {

@@ -48,6 +48,7 @@ fn csv_rows(document: &Document) -> Result<Vec<Row>, FileError> {
     let delimiter = b"|;\t,".iter().max_by_key(|&&it| header.matches(char::from(it)).count());
     let mut reader = csv::ReaderBuilder::new()
         .delimiter(*delimiter.unwrap_or(&b','))
+        .flexible(true)
         .from_reader(text.as_bytes());
     let columns: Vec<_> =
         reader.headers().map_err(|_| no_table(document))?.iter().map(plain).collect();
@@ -60,19 +61,19 @@ fn csv_rows(document: &Document) -> Result<Vec<Row>, FileError> {
         let rest = position.and_then(|it| text.get(it.byte() as usize..)).unwrap_or(text);
         text.len() - rest.trim_start_matches(['\r', '\n']).len()
     };
-    let row = |record: csv::Result<csv::StringRecord>| {
-        let record = record.map_err(|error| {
+    let row = |record: csv::StringRecord| {
+        let offset = start(record.position());
+        if record.len() != columns.len() {
             let why = "this row has not as many cells as the header; export it with quotes around text, or as JSON";
-            document.error_at(start(error.position()), why)
-        })?;
+            return Err(document.error_at(offset, why));
+        }
         let cell =
             |text: &str| if matches!(text, "NULL" | r"\N") { String::new() } else { text.into() };
-        Ok(Row {
-            offset: start(record.position()),
-            cells: columns.iter().cloned().zip(record.iter().map(cell)).collect(),
-        })
+        Ok(Row { offset, cells: columns.iter().cloned().zip(record.iter().map(cell)).collect() })
     };
-    reader.records().map(row).collect()
+    // A flexible reader of text in memory has no errors.
+    let records = reader.records().flatten();
+    records.filter(|record| !record.as_slice().trim().is_empty()).map(row).collect()
 }
 
 /// A list of objects, an object to a line, or either inside what a tool has put around it.

@@ -160,7 +160,8 @@ struct FiringRecord<'a> {
     shard: Option<(u64, u32, u32)>,
     ended_shards: Vec<(u64, Vec<u8>)>,
     worker: Option<&'a str>,
-    placement: Option<(&'a str, i32, Micros)>,
+    home: Option<&'a str>,
+    placement: Option<(&'a str, &'a str, i32, Micros)>,
     phase: PhaseRecord,
     since: Micros,
 }
@@ -193,7 +194,11 @@ pub(crate) fn encode_firing(firing: &Firing) -> Vec<u8> {
         shard: firing.shard.map(|(whole, shard)| (whole.0, shard.index, shard.count)),
         ended_shards: firing.ended_shards.iter().map(|run| (run.id.0, encode_run(run))).collect(),
         worker: firing.worker.as_deref(),
-        placement: firing.placement.as_ref().map(|it| (&*it.address, it.job_id, it.at.into())),
+        home: firing.home.as_deref(),
+        placement: firing
+            .placement
+            .as_ref()
+            .map(|it| (it.pool.as_str(), &*it.address, it.job_id, it.at.into())),
         phase: match firing.phase {
             Phase::Split => PhaseRecord::Split,
             Phase::Joining => PhaseRecord::Joining,
@@ -209,6 +214,9 @@ pub(crate) fn decode_firing(id: FiringId, bytes: &[u8]) -> Result<Firing, StoreE
     let record: FiringRecord = unpack(bytes)?;
     let module = |(name, version, hash)| {
         parse::<Name>(name).map(|name| ModuleVersion { name, version, hash: CodeHash(hash) })
+    };
+    let placement = |(pool, address, job_id, at): (&str, &str, i32, Micros)| {
+        parse(pool).map(|pool| Placement { pool, address: address.into(), job_id, at: at.into() })
     };
     let ended_shard = |(id, run): &(u64, Vec<u8>)| decode_run(RunId(*id), run).map(Arc::new);
     Ok(Firing {
@@ -230,9 +238,8 @@ pub(crate) fn decode_firing(id: FiringId, bytes: &[u8]) -> Result<Firing, StoreE
         shard: record.shard.map(|(whole, index, count)| (FiringId(whole), Shard { index, count })),
         ended_shards: record.ended_shards.iter().map(ended_shard).collect::<Result<_, _>>()?,
         worker: record.worker.map(Into::into),
-        placement: record.placement.map(|(address, job_id, at)| {
-            Arc::new(Placement { address: address.into(), job_id, at: at.into() })
-        }),
+        home: record.home.map(Into::into),
+        placement: record.placement.map(placement).transpose()?.map(Arc::new),
         phase: match record.phase {
             PhaseRecord::Split => Phase::Split,
             PhaseRecord::Joining => Phase::Joining,
