@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     DataChanges, FiringId, JobDataMap, Key, ModuleVersion, Name, Outcome, Run, RunId, Shard,
-    Timestamp, TriggerSpec, Value,
+    Timestamp, TriggerSpec, Value, manifest::is_default,
 };
 
 /// One scheduled time of a trigger, or one manual firing, for as long as it is unfinished. One
@@ -21,30 +21,43 @@ pub struct Firing {
     pub priority: i32,
     pub scheduled_at: Timestamp,
     /// The trigger's times before and after this one.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub previous: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub next: Option<Timestamp>,
     /// The trigger's data or the manual firing's.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub overlay: JobDataMap,
     /// The firing whose end set this one off.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub parent: Option<Arc<Parent>>,
     /// How often it has asked to refire at once.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub refires: u32,
     /// Counts from 1. Recovery uses none up.
     pub attempt: u32,
     /// Whether the run before this one was cut off.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub recovering: bool,
     /// How many runs in a row a crash has cut off since the last checkpoint.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub crashes: u8,
     /// What its live run has stored at checkpoints.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub checkpointed: Option<DataChanges>,
     /// With the id of the whole.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub shard: Option<(FiringId, Shard)>,
     /// The last runs of shards that have ended: its own, or before it is split again, all.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub ended_shards: Vec<Arc<Run>>,
     /// The worker that it was fired on.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub worker: Option<Arc<str>>,
     /// For a shard of a broadcast, the worker that it runs on for as long as that is there.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub home: Option<Arc<str>>,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub placement: Option<Arc<Placement>>,
     pub phase: Phase,
     /// When it entered that phase.

@@ -8,7 +8,7 @@ use tickcell_schedule::serde_as_text;
 use crate::{
     DataChanges, DataWrite, Firing, FiringId, Fuel, Job, JobDataMap, Key, Limits, LogLine,
     ModuleRef, ModuleVersion, Parent, Reason, RunId, Secret, Shard, Size, Skipped, TenantDef,
-    Timestamp,
+    Timestamp, manifest::is_default,
 };
 
 /// How a run ended. Counts are stored in this order, so a new outcome goes last.
@@ -328,21 +328,30 @@ pub enum Instruction {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RunReport {
     pub outcome: Outcome,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub error: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub result: Value,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub instruction: Option<Instruction>,
     /// Stored only with success.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub writes: Vec<DataWrite>,
     pub fuel: Fuel,
+    #[serde(serialize_with = "in_bytes")]
     pub peak_memory: Size,
+    #[serde(skip)]
     pub limits: Option<Limits>,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub progress: Option<RunProgress>,
     /// From when it was due to its guest's start.
+    #[serde(skip)]
     pub lateness: Option<Duration>,
     pub started_at: Option<Timestamp>,
     pub finished_at: Timestamp,
     /// By the monotonic clock.
     pub elapsed: Duration,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub network_bytes: u64,
     /// `None` if it is empty.
     #[serde(skip)]

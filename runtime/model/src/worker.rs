@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     DataWrite, Firing, Fuel, JobDataMap, JobSpec, Key, LogLine, Name, RunId, RunProgress,
-    RunReport, Size, Stop, TenantDef, TimeSpan, Timestamp,
+    RunReport, Size, Stop, TenantDef, TimeSpan, Timestamp, manifest::is_default,
 };
 
 /// The two ends must have the same.
@@ -63,8 +63,10 @@ pub struct Start {
     /// An index into `settings`.
     pub settings: usize,
     pub firing: Arc<Firing>,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub data: JobDataMap,
     /// In the clear.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub secrets: Vec<(Name, String)>,
 }
 
@@ -78,6 +80,7 @@ pub struct News<T = RunNews> {
 pub struct RunNews {
     pub ticket: Ticket,
     /// Since its last news.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub lines: Vec<LogLine>,
     pub status: RunStatus,
 }

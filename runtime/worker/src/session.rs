@@ -28,6 +28,9 @@ use crate::{Mode, Worker, callbacks::Callbacks, link::Link};
 const NEWS_INTERVAL: Duration = Duration::from_millis(200);
 /// Of one request, beyond its first item.
 const MAX_NEWS_BYTES: usize = 512 << 10;
+/// While this many runs queue for the processors, a request for a few would only take time from them.
+const LONG_QUEUE: usize = 100;
+const GATHERING: Duration = Duration::from_millis(3);
 const LEAVE_PATIENCE: Duration = Duration::from_secs(1);
 
 pub(crate) struct Session {
@@ -183,6 +186,9 @@ impl Session {
     /// News gathers while a request is under way, so the busier the worker, the larger the batch.
     async fn send_news(&self) -> Refusal {
         loop {
+            if self.worker.guests.metrics().global_queue_depth() > LONG_QUEUE {
+                sleep(GATHERING).await;
+            }
             let runs = {
                 let (mut outbox, mut bytes) = (self.outbox.lock(), 0);
                 let fits = |news: &&RawValue| {

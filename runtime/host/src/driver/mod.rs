@@ -58,6 +58,8 @@ pub(crate) struct Driver {
     running: usize,
     /// The same on Wasm workers.
     on_workers: usize,
+    /// How many of those have reported in this round.
+    worker_reports: usize,
     /// Rows that belong to no seat.
     batch: Batch,
     replies: Vec<Reply>,
@@ -84,6 +86,7 @@ impl Driver {
             mode: watch::Sender::new(Mode::Standby),
             running: 0,
             on_workers: 0,
+            worker_reports: 0,
             batch: Batch::default(),
             replies: Vec::new(),
             retry_at: None,
@@ -133,10 +136,12 @@ impl Driver {
 
     /// While runs queue for the processors, one more would not start any sooner, and a commit for a
     /// few reports would only take time from them.
-    fn let_input_gather(&self) {
+    fn let_input_gather(&mut self) {
         let guests = self.guests.metrics();
         let is_long = guests.global_queue_depth() > LONG_QUEUE * guests.num_workers();
-        if is_long && !self.has_neighbours() {
+        let workers_are_busy =
+            std::mem::take(&mut self.worker_reports) > 0 && self.on_workers > LONG_QUEUE;
+        if (is_long || workers_are_busy) && !self.has_neighbours() {
             std::thread::sleep(GATHERING);
         }
     }
@@ -156,7 +161,9 @@ impl Driver {
             Input::Ended(tenant, ended) => {
                 let is_local = usize::from(matches!(ended.venue, Venue::Server));
                 self.running -= is_local;
-                self.on_workers -= usize::from(matches!(ended.venue, Venue::Worker));
+                let is_a_workers = usize::from(matches!(ended.venue, Venue::Worker));
+                self.on_workers -= is_a_workers;
+                self.worker_reports += is_a_workers;
                 if let Some(seat) = self.seat_of(&tenant) {
                     seat.running -= is_local;
                     seat.reports.push(*ended);

@@ -53,7 +53,8 @@ impl Remote {
             let address = expected.placement.address.clone();
             run.live.set_worker(Some(address.as_str().into()));
             let _slot = pool.member(|it| *it.name == address).map(|member| member.take_slot());
-            return Executor { pool, address: &address }.follow(run, expected, false).await;
+            return Box::pin(Executor { pool, address: &address }.follow(run, expected, false))
+                .await;
         }
         if self.is_adopted && pool.info.kind == PoolKind::Wasm {
             // Until then, a worker that cannot reach this process may still be running it.
@@ -77,7 +78,9 @@ impl Remote {
                 let report = match &slot.member.desk {
                     Some(desk) => desk.execute(pool, run).await,
                     None => {
-                        Executor { pool, address: &slot.member.name }.execute(shared, run).await
+                        // Boxed, as it is many times the size of the other.
+                        Box::pin(Executor { pool, address: &slot.member.name }.execute(shared, run))
+                            .await
                     }
                 };
                 match report {

@@ -53,9 +53,11 @@ impl Pool {
                 (None, _) => Err("it is running this job".into()),
                 (_, Some(_)) => Ok(()),
                 (_, None) => {
-                    Executor { pool: self, address: &member.name }
-                        .probe(idle_for.map(|it| &it.1))
-                        .await
+                    Box::pin(
+                        Executor { pool: self, address: &member.name }
+                            .probe(idle_for.map(|it| &it.1)),
+                    )
+                    .await
                 }
             };
             match answer {
