@@ -7,7 +7,8 @@ mod wasi;
 use std::path::Path;
 
 fn main() -> anyhow::Result<()> {
-    let sdk = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    // Not at compile time, as a build cache may serve several checkouts.
+    let sdk = Path::new(&std::env::var("CARGO_MANIFEST_DIR")?).join("..");
     wasi::write(&sdk)?;
     c::write(&sdk)?;
     go::write(&sdk)
