@@ -105,9 +105,9 @@ async fn execute(shared: Arc<Shared>, run: Assignment, venue: Venue, remote: Rem
         {
             return report;
         }
-        // Boxed, or the driver would have to copy kilobytes into each task.
         match venue {
-            Venue::Server => Box::pin(shared.local.execute(request, live)).await,
+            Venue::Server => shared.local.execute(request, live).await,
+            // Boxed, as every run's task would otherwise have room for it.
             _ => Box::pin(remote.execute(&shared, &run)).await,
         }
     });
