@@ -159,13 +159,18 @@ impl Driver {
                 self.replies.extend(reply);
             }
             Input::Ended(tenant, ended) => {
-                let is_local = usize::from(matches!(ended.venue, Venue::Server));
-                self.running -= is_local;
-                let is_a_workers = usize::from(matches!(ended.venue, Venue::Worker));
-                self.on_workers -= is_a_workers;
-                self.worker_reports += is_a_workers;
+                match ended.venue {
+                    Venue::Server => self.running -= 1,
+                    Venue::Worker => {
+                        self.on_workers -= 1;
+                        self.worker_reports += 1;
+                    }
+                    Venue::Executor => {}
+                }
                 if let Some(seat) = self.seat_of(&tenant) {
-                    seat.running -= is_local;
+                    if matches!(ended.venue, Venue::Server) {
+                        seat.running -= 1;
+                    }
                     seat.reports.push(*ended);
                 }
             }
