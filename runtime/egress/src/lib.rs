@@ -8,6 +8,7 @@ mod address;
 mod budget;
 mod network;
 mod policy;
+mod tls;
 
 use std::{
     error::Error,
@@ -28,9 +29,9 @@ pub use hyper::body::Incoming;
 use hyper_util::rt::TokioIo;
 pub use network::{Lookups, Network, Stream};
 pub use policy::Policy;
-use rustls::{ClientConfig, crypto::CryptoProvider, pki_types::ServerName};
-use rustls_platform_verifier::BuilderVerifierExt;
+use rustls::{ClientConfig, pki_types::ServerName};
 use tickcell_model::HttpOrigin;
+pub use tls::{Trust, crypto, tls_config};
 use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
 
@@ -190,26 +191,6 @@ pub fn origin_of(uri: &Uri) -> Result<HttpOrigin, Failure> {
     let origin = format!("{}://{authority}", uri.scheme_str().unwrap_or_default()).parse();
     origin
         .map_err(|_| Failure::Denied("its URL needs a plain host, with no user or password".into()))
-}
-
-/// The cryptography behind all of tickcell's TLS.
-#[expect(
-    deprecated,
-    reason = "it lacks post-quantum key exchange, and the other is a large C build"
-)]
-pub fn crypto() -> Arc<CryptoProvider> {
-    Arc::new(rustls::crypto::ring::default_provider())
-}
-
-/// For a client that trusts the system's roots.
-pub fn tls_config() -> Result<Arc<ClientConfig>, rustls::Error> {
-    let builder = ClientConfig::builder_with_provider(crypto());
-    Ok(Arc::new(
-        builder
-            .with_safe_default_protocol_versions()?
-            .with_platform_verifier()?
-            .with_no_client_auth(),
-    ))
 }
 
 async fn in_time<T>(step: impl Future<Output = io::Result<T>>) -> io::Result<T> {

@@ -15,6 +15,8 @@ use crate::{
 
 /// The two ends must have the same.
 pub const PROTOCOL: u32 = 1;
+/// Names the node of a cluster that a request is for. Any other passes it on.
+pub const NODE_HEADER: &str = "Tickcell-Node";
 
 /// Stands for a run within one session. A worker can name no run that it was not given.
 pub type Ticket = u64;

@@ -32,6 +32,8 @@ pub enum BackupError {
     Damaged,
     #[error("{0} holds a store already; restore into a new folder, or move that one away")]
     Occupied(String),
+    #[error("{0} has been in use already; restore into a new database")]
+    DatabaseInUse(String),
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error(transparent)]
@@ -43,7 +45,7 @@ impl Store {
     pub fn back_up(&self, mut output: impl io::Write) -> Result<(), BackupError> {
         let snapshots = {
             let _at_rest = self.folding.lock();
-            Table::ALL.map(|table| self.backend.snapshot(table))
+            self.backend.snapshots()?
         };
         let mut hasher = CodeHasher::default();
         let mut write = |parts: &[&[u8]]| {
@@ -52,7 +54,7 @@ impl Store {
 
         write(&[MAGIC, &FORMAT_VERSION.to_be_bytes()])?;
         for (table, snapshot) in Table::ALL.into_iter().zip(snapshots) {
-            for entry in snapshot?.range(&[][..]..keys::LAST)? {
+            for entry in snapshot.range(&[][..]..keys::LAST)? {
                 let (key, value) = entry?;
                 let [key_size, value_size] =
                     [&key, &value].map(|it| (it.len() as u32).to_be_bytes());
@@ -106,7 +108,7 @@ impl Backup {
         create_folder(folder)?;
         let aside = tempfile::tempdir_in(folder)?;
         let backend = Redb::open(aside.path())?;
-        self.copy_to(&backend)?;
+        self.copy_to(|table, writes| backend.commit(table, writes))?;
         backend.close()?;
         for name in Table::ALL.map(Table::file_name) {
             fs::rename(aside.path().join(name), folder.join(name))?;
@@ -114,7 +116,10 @@ impl Backup {
         Ok(Store::open(folder)?)
     }
 
-    fn copy_to(mut self, backend: &dyn Backend) -> Result<(), BackupError> {
+    pub(crate) fn copy_to(
+        mut self,
+        mut commit: impl FnMut(Table, &[Write]) -> Result<(), StoreError>,
+    ) -> Result<(), BackupError> {
         self.file.seek(io::SeekFrom::Start(HEAD_SIZE))?;
         let mut entries = BufReader::new(self.file).take(self.size - HEAD_SIZE);
         let (mut writes, mut size) = (Table::ALL.map(|_| Vec::new()), 0);
@@ -128,7 +133,7 @@ impl Backup {
 
             if size >= RESTORED_PER_COMMIT || entries.limit() == 0 {
                 for (table, writes) in Table::ALL.into_iter().zip(&mut writes) {
-                    backend.commit(table, &std::mem::take(writes))?;
+                    commit(table, &std::mem::take(writes))?;
                 }
                 size = 0;
             }

@@ -14,13 +14,15 @@ const BLOCK_SIZE: usize = 64 << 10;
 /// No record is empty.
 const DELETED: &[u8] = &[];
 
+type ByTenant<T> = Vec<(Name, T)>;
+
 /// Changes that are to be committed together.
 #[derive(Debug, Default)]
 pub struct Batch {
     /// To the list of tenants.
-    listings: Vec<Write>,
+    listings: ByTenant<Write>,
     /// Compressed.
-    blocks: Vec<(Name, Vec<u8>)>,
+    blocks: ByTenant<Vec<u8>>,
     /// The rows after those, which are one tenant's.
     open: Block,
     tenant: Option<Name>,
@@ -60,14 +62,16 @@ impl Batch {
 
     /// The last step of deleting a tenant.
     pub fn forget_tenant(&mut self, tenant: &Name) {
-        self.listings.push(Write::delete(listing(tenant)));
+        self.listings.push((tenant.clone(), Write::delete(listing(tenant))));
     }
 
     pub fn add(&mut self, tenant: &Name, change: &Change) {
         self.turn_to(tenant);
         match change {
             Change::Tally(tally) => self.put([TALLY], state::encode_tally(tally)),
-            Change::Tenant(def) => self.listings.push(Write::put(listing(tenant), to_json(def))),
+            Change::Tenant(def) => {
+                self.listings.push((tenant.clone(), Write::put(listing(tenant), to_json(def))))
+            }
             Change::Token(hash, token) => {
                 self.set(named(TOKEN, hash.to_string()), token.as_ref().map(to_json));
             }
@@ -178,7 +182,7 @@ impl Batch {
     }
 
     /// The writes to the list of tenants, and the blocks for their journals.
-    pub(crate) fn finish(mut self) -> (Vec<Write>, Vec<(Name, Vec<u8>)>) {
+    pub(crate) fn finish(mut self) -> (ByTenant<Write>, ByTenant<Vec<u8>>) {
         self.close_block();
         (self.listings, self.blocks)
     }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use tickcell_model::Name;
 
 use crate::{
-    Store, StoreError, Table, Write,
+    Fence, Store, StoreError, Table, Write,
     journal::{Journal, Segment},
     keys,
     page::{self, MAX_COMMIT_SIZE},
@@ -44,11 +44,11 @@ impl Store {
 
     /// Deletes all that a tenant has, but for the entry that lists it. It must write no more.
     pub fn purge(&self, tenant: &Name) -> Result<(), StoreError> {
-        let alone = self.folding.lock();
-        self.mended(self.delete_all(Table::Journal, tenant))?;
+        let (fence, alone) = (self.fence(tenant)?, self.folding.lock());
+        self.mended(self.delete_all(Table::Journal, tenant, fence))?;
         self.journals.lock().remove(tenant);
         drop(alone);
-        self.mended(self.delete_all(Table::Pages, tenant))
+        self.mended(self.delete_all(Table::Pages, tenant, fence))
     }
 
     /// After an error of the disk's, nobody can read until the store is reopened.
@@ -59,12 +59,17 @@ impl Store {
         }
     }
 
-    fn delete_all(&self, table: Table, tenant: &Name) -> Result<(), StoreError> {
+    fn delete_all(
+        &self,
+        table: Table,
+        tenant: &Name,
+        fence: Option<Fence>,
+    ) -> Result<(), StoreError> {
         let (start, end) = (keys::of_tenant(tenant, &[]), keys::end_of_tenant(tenant));
         loop {
             let snapshot = self.backend.snapshot(table)?;
             let entries = snapshot.range(&*start..&*end)?.take(DELETES_PER_COMMIT);
-            let deletes = entries.map(|entry| Ok(Write::delete(entry?.0)));
+            let deletes = entries.map(|entry| Ok(Write::delete(entry?.0).under(fence)));
             match deletes.collect::<Result<Vec<_>, StoreError>>()? {
                 deletes if deletes.is_empty() => return Ok(()),
                 deletes => self.backend.commit(table, &deletes)?,
@@ -87,7 +92,9 @@ impl Store {
             }
             self.commit_pages(&mut pending)?;
             let spent = folded.iter().flat_map(|(goal, blocks)| {
-                blocks.clone().map(|number| Write::delete(goal.journal.key(number)))
+                blocks
+                    .clone()
+                    .map(|number| Write::delete(goal.journal.key(number)).under(goal.journal.fence))
             });
             for deletes in spent.collect::<Vec<_>>().chunks(DELETES_PER_COMMIT) {
                 self.backend.commit(Table::Journal, deletes)?;
@@ -112,10 +119,10 @@ impl Store {
         let mut changes = &segment.rows[..];
         while !changes.is_empty() {
             let pages = self.backend.snapshot(Table::Pages)?;
-            let mut writes = page::rewrite(&*pages, &journal.tenant, &mut changes)?;
+            let writes = page::rewrite(&*pages, &journal.tenant, &mut changes)?;
             drop(pages);
             pending.size += page::commit_size(&writes);
-            pending.writes.append(&mut writes);
+            pending.writes.extend(writes.into_iter().map(|write| write.under(journal.fence)));
             // The next step has to see this one's pages. Another tenant's need not.
             if !changes.is_empty() || pending.size >= MAX_COMMIT_SIZE {
                 self.commit_pages(pending)?;

@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use tickcell_model::Name;
 
 use crate::{
-    Backend, StoreError, Table, Write,
+    Backend, Fence, StoreError, Table, Write,
     block::{self, Row},
     keys,
 };
@@ -24,6 +24,8 @@ const MAX_SEGMENT_SIZE: usize = 16 << 20;
 
 pub(crate) struct Journal {
     pub(crate) tenant: Name,
+    /// What it knows is true only under this lease, so all that it leads to is written under it.
+    pub(crate) fence: Option<Fence>,
     /// The next block's number. A commit that fails may leave a gap.
     next: AtomicU64,
     /// The blocks before this one are in pages.
@@ -43,11 +45,16 @@ pub(crate) struct Segment {
 }
 
 impl Journal {
-    pub(crate) fn open(backend: &dyn Backend, tenant: &Name) -> Result<Self, StoreError> {
+    pub(crate) fn open(
+        backend: &dyn Backend,
+        tenant: &Name,
+        fence: Option<Fence>,
+    ) -> Result<Self, StoreError> {
         let (start, end) = (keys::of_tenant(tenant, &[]), keys::end_of_tenant(tenant));
         let last = backend.snapshot(Table::Journal)?.range(&*start..&*end)?.next_back();
         Ok(Self {
             tenant: tenant.clone(),
+            fence,
             next: last.transpose()?.map_or(0, |(key, _)| keys::number_in(&key) + 1).into(),
             folded: 0.into(),
             backlog: 0.into(),
@@ -57,7 +64,7 @@ impl Journal {
 
     pub(crate) fn append(&self, block: Vec<u8>) -> Write {
         self.backlog.fetch_add(block::size_of_rows(&block), SeqCst);
-        Write::put(self.key(self.next.fetch_add(1, SeqCst)), block)
+        Write::put(self.key(self.next.fetch_add(1, SeqCst)), block).under(self.fence)
     }
 
     pub(crate) fn backlog(&self) -> usize {

@@ -3,6 +3,9 @@
 //! A [`Store`] writes the stored format over a [`Backend`], which is an ordered key-value store.
 //! Changes gather in a [`Batch`], and a commit only appends them to their tenants' journals.
 //! [`Store::fold`] later sorts them into pages, and no commit waits for that.
+//!
+//! Several nodes can share a store on [`Postgres`]. Each then works only with the tenants whose
+//! [`Lease`]s it holds.
 
 mod backend;
 mod backup;
@@ -15,6 +18,7 @@ mod keys;
 mod ledger;
 mod load;
 mod page;
+mod postgres;
 mod record;
 mod redb_backend;
 mod trace;
@@ -27,11 +31,13 @@ use std::{
     sync::Arc,
 };
 
-pub use backend::{Backend, Entries, Snapshot, Table, Write};
+pub use backend::{Backend, Entries, Fence, Snapshot, Table, Write};
 pub use backup::{Backup, BackupError};
 pub use batch::Batch;
 use journal::Journal;
 use parking_lot::Mutex;
+use postgres::SCHEMA_VERSION;
+pub use postgres::{Lease, Member, Notice, Postgres, Profile, Pulse, Roll, Whereabouts};
 pub use redb_backend::Redb;
 use tickcell_model::Name;
 pub use trim::Commit;
@@ -50,6 +56,14 @@ pub enum StoreError {
         "the store has format {0}, and this tickcell reads up to {FORMAT_VERSION}; upgrade tickcell"
     )]
     NewerFormat(u32),
+    #[error(
+        "the database's tables are of version {0}, and this tickcell knows up to {SCHEMA_VERSION}; upgrade tickcell"
+    )]
+    NewerSchema(i32),
+    #[error("the store's URL cannot be used: {0}")]
+    Address(String),
+    #[error("the tenant is no longer with this node")]
+    NotOwner,
     #[error("the store's {} is missing or empty; restore the whole data folder", .0.file_name())]
     Incomplete(Table),
     #[error("the store holds a record that cannot be read: {0}")]
@@ -61,7 +75,10 @@ pub enum StoreError {
 }
 
 pub struct Store {
-    backend: Box<dyn Backend>,
+    backend: Arc<dyn Backend>,
+    /// The same, if nodes share it.
+    cluster: Option<Arc<Postgres>>,
+    leases: Mutex<HashMap<Name, Fence>>,
     /// Of the tenants that have been read or written.
     journals: Mutex<HashMap<Name, Arc<Journal>>>,
     /// While it is held, nothing moves from a journal into pages.
@@ -79,15 +96,52 @@ impl Store {
         Self::new(Redb::in_memory()?)
     }
 
+    /// Connects to a store that nodes share, and makes its tables if need be. It blocks, so async
+    /// code has to call it through `spawn_blocking`.
+    pub fn postgres(url: &str) -> Result<Self, StoreError> {
+        Self::shared(Postgres::connect(url)?)
+    }
+
     pub fn new(backend: impl Backend + 'static) -> Result<Self, StoreError> {
-        check_format(&backend)?;
-        Ok(Self { backend: Box::new(backend), journals: Mutex::default(), folding: Mutex::new(()) })
+        Self::over(Arc::new(backend), None)
+    }
+
+    fn shared(postgres: Postgres) -> Result<Self, StoreError> {
+        let postgres = Arc::new(postgres);
+        Self::over(postgres.clone(), Some(postgres))
+    }
+
+    fn over(backend: Arc<dyn Backend>, cluster: Option<Arc<Postgres>>) -> Result<Self, StoreError> {
+        check_format(&*backend)?;
+        let (leases, journals, folding) = Default::default();
+        Ok(Self { backend, cluster, leases, journals, folding })
+    }
+
+    /// `None` unless nodes share this store.
+    pub fn cluster(&self) -> Option<&Arc<Postgres>> {
+        self.cluster.as_ref()
+    }
+
+    /// Lets this node read and write a tenant. Nothing that it has loaded before may be committed.
+    pub fn hold(&self, Lease { tenant, fence }: Lease) {
+        let mut journals = self.journals.lock();
+        journals.remove(&tenant);
+        self.leases.lock().insert(tenant, fence);
+    }
+
+    pub fn let_go(&self, tenant: &Name) {
+        let mut journals = self.journals.lock();
+        journals.remove(tenant);
+        self.leases.lock().remove(tenant);
     }
 
     /// One thread at a time may commit for a tenant. After an error, it is unknown whether the
     /// batch was stored: [`reopen`](Self::reopen), and load again to find out.
     pub fn commit(&self, batch: Batch) -> Result<(), StoreError> {
-        let (mut writes, blocks) = batch.finish();
+        let (mut writes, (listings, blocks)) = (Vec::new(), batch.finish());
+        for (tenant, listing) in listings {
+            writes.push(listing.under(self.fence(&tenant)?));
+        }
         for (tenant, block) in blocks {
             writes.push(self.journal(&tenant)?.append(block));
         }
@@ -103,12 +157,23 @@ impl Store {
         self.backend.close()
     }
 
+    /// `None` unless nodes share this store.
+    pub fn fence(&self, tenant: &Name) -> Result<Option<Fence>, StoreError> {
+        let held = |_| self.leases.lock().get(tenant).copied().ok_or(StoreError::NotOwner);
+        self.cluster.as_ref().map(held).transpose()
+    }
+
     fn journal(&self, tenant: &Name) -> Result<Arc<Journal>, StoreError> {
-        let mut journals = self.journals.lock();
-        if !journals.contains_key(tenant) {
-            journals.insert(tenant.clone(), Arc::new(Journal::open(&*self.backend, tenant)?));
+        if let Some(journal) = self.journals.lock().get(tenant) {
+            return Ok(journal.clone());
         }
-        Ok(journals[tenant].clone())
+        // No other tenant's commit waits for this.
+        let opened = Journal::open(&*self.backend, tenant, self.fence(tenant)?)?;
+        let mut journals = self.journals.lock();
+        if self.fence(tenant)? != opened.fence {
+            return Err(StoreError::NotOwner);
+        }
+        Ok(journals.entry(tenant.clone()).or_insert_with(|| Arc::new(opened)).clone())
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use tickcell_model::{Change, CodeHash, FiringId, Name, Period, TenantDef};
 
 use crate::{
@@ -16,10 +17,30 @@ use crate::{
 };
 
 impl Store {
+    /// All of them, whichever node has them, in the order of their names.
     pub fn tenants(&self) -> Result<Vec<TenantDef>, StoreError> {
+        self.tenants_after("", "", usize::MAX)
+    }
+
+    /// Up to `limit` of those whose names come after `cursor`, and contain `part`.
+    pub fn tenants_after(
+        &self,
+        cursor: &str,
+        part: &str,
+        limit: usize,
+    ) -> Result<Vec<TenantDef>, StoreError> {
         let journal = self.backend.snapshot(Table::Journal)?;
-        let listings = journal.range(TENANTS..&*[TENANTS, LAST].concat())?;
-        listings.map(|entry| from_json(&entry?.1)).collect()
+        let start = after([TENANTS, cursor.as_bytes()].concat());
+        let listings = journal.range(&*start..&*[TENANTS, LAST].concat())?;
+        let wanted = listings
+            .filter_ok(|(key, _)| String::from_utf8_lossy(&key[TENANTS.len()..]).contains(part));
+        wanted.take(limit).map(|entry| from_json(&entry?.1)).collect()
+    }
+
+    pub fn tenant(&self, name: &Name) -> Result<Option<TenantDef>, StoreError> {
+        let journal = self.backend.snapshot(Table::Journal)?;
+        let entry = journal.range(&*listing(name)..&*after(listing(name)))?.next();
+        entry.map(|entry| from_json(&entry?.1)).transpose()
     }
 
     /// Hands `replay` the changes that rebuild a tenant's engine, but for its own listing. History

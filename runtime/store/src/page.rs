@@ -51,7 +51,7 @@ pub(crate) fn rewrite(
             from = bound;
         };
         cut(&rows, &bound, |bound, value| {
-            writes.push(Write { key: keys::of_tenant(tenant, bound), value });
+            writes.push(Write { key: keys::of_tenant(tenant, bound), value, fence: None });
         });
         written += commit_size(&writes[before..]);
     }

@@ -85,7 +85,7 @@ impl Backend for Redb {
             // For a second sync, this spares reading the whole file after a crash.
             transaction.set_quick_repair(table == Table::Pages);
             let mut entries = transaction.open_table(ENTRIES)?;
-            for Write { key, value } in writes {
+            for Write { key, value, .. } in writes {
                 match value {
                     Some(value) => entries.insert(&**key, &**value)?,
                     None => entries.remove(&**key)?,

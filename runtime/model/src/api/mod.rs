@@ -1,10 +1,12 @@
 //! What callers send to a scheduler and get back, through the library or over HTTP.
 
 mod hosting;
+mod node;
 mod operations;
 mod pools;
 
 pub use hosting::*;
+pub use node::*;
 pub use operations::*;
 pub use pools::*;
 
@@ -389,6 +391,8 @@ pub struct CalendarDetail {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct SchedulerInfo {
     pub name: String,
+    /// In a cluster, the name of the node that has answered.
+    pub node: Option<String>,
     pub version: String,
     pub state: SchedulerState,
     pub up_since: Timestamp,

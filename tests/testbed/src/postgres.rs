@@ -1,10 +1,8 @@
-//! A PostgreSQL of the benchmark's own, on loopback, with its data on the disk that holds `target`.
-
 use std::{
     env,
     fs::{self, File, Permissions},
     hash::{BuildHasher, RandomState},
-    net::TcpListener,
+    net::{SocketAddr, TcpListener},
     os::{
         fd::{AsRawFd, OwnedFd},
         unix::{
@@ -19,10 +17,9 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
+use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, geteuid, kill_process};
 use tempfile::TempDir;
-
-use super::output;
 
 const SETTINGS: [&str; 8] = [
     "listen_addresses=127.0.0.1",
@@ -41,62 +38,120 @@ const NOBODY: u32 = 65534;
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 const PATIENCE: Duration = Duration::from_secs(60);
 
-pub(super) struct Postgres {
-    server: Child,
-    _folder: TempDir,
-    /// In a form that the Java, Go and Node.js drivers all read.
-    pub(super) url: String,
+/// Dropping it ends the server, and removes its data.
+pub struct Postgres {
+    server: Mutex<Option<Child>>,
+    programs: PathBuf,
+    owner: Owner,
+    folder: TempDir,
+    address: SocketAddr,
+    password: String,
 }
 
 impl Postgres {
-    pub(super) fn start() -> Result<Self> {
+    pub fn start() -> Result<Self> {
+        Self::start_in(&env::temp_dir())
+    }
+
+    /// With its data on the disk that holds that folder.
+    pub fn start_in(parent: &Path) -> Result<Self> {
         let programs = programs().context(
             "no `initdb` found: install PostgreSQL (on Debian, `apt-get install postgresql`)",
         )?;
-        let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
+        let folder = tempfile::tempdir_in(parent)?;
         let owner = Owner::of(folder.path())?;
-        let data = owner.folder.join("data");
 
         // Other users of the machine can reach loopback too.
         let password = format!("{:x}", RandomState::new().hash_one(()));
         fs::write(folder.path().join("password"), &password)?;
         let mut initdb = owner.command(&programs.join("initdb"));
-        initdb.args(["--username=bench", "--auth=scram-sha-256", "--no-locale", "--encoding=UTF8"]);
-        output(initdb.arg("--pwfile").arg(owner.folder.join("password")).arg(&data))?;
+        initdb.args(["--username=own", "--auth=scram-sha-256", "--no-locale", "--encoding=UTF8"]);
+        initdb.args(["--no-sync", "--pwfile"]).arg(owner.folder.join("password"));
+        output(initdb.arg(owner.folder.join("data")))?;
 
-        let port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port().to_string();
-        let log = folder.path().join("log");
-        let mut postgres = owner.command(&programs.join("postgres"));
-        postgres.arg("-D").arg(&data).args(["-p", &port]).stderr(File::create(&log)?);
+        let address = TcpListener::bind("127.0.0.1:0")?.local_addr()?;
+        let postgres =
+            Self { server: Mutex::default(), programs, owner, folder, address, password };
+        postgres.resume().map(|()| postgres)
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// In a form that the Rust, Java, Go and Node.js drivers all read.
+    pub fn url(&self) -> String {
+        self.url_via(self.address)
+    }
+
+    pub fn url_via(&self, address: SocketAddr) -> String {
+        let password = &self.password;
+        format!("postgresql://{address}/postgres?user=own&password={password}&sslmode=disable")
+    }
+
+    /// What `psql` prints for it.
+    pub fn query(&self, sql: &str) -> Result<String> {
+        let mut psql = Command::new(self.programs.join("psql"));
+        Ok(output(psql.args([&self.url(), "-XAtc", sql]))?.trim().into())
+    }
+
+    /// As in a crash: it has to replay its log when it is resumed.
+    pub fn stop(&self) -> Result<()> {
+        if let Some(mut server) = self.server.lock().take() {
+            // Unlike `kill`, this has it end its own children and free its shared memory.
+            kill_process(Pid::from_child(&server), Signal::QUIT)?;
+            server.wait()?;
+        }
+        Ok(())
+    }
+
+    /// Returns once it takes connections.
+    pub fn resume(&self) -> Result<()> {
+        let (port, log) = (self.address.port().to_string(), self.folder.path().join("log"));
+        let mut postgres = self.owner.command(&self.programs.join("postgres"));
+        postgres.arg("-D").arg(self.owner.folder.join("data")).args(["-p", &port]);
         postgres.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
-        let url = format!(
-            "postgresql://127.0.0.1:{port}/postgres?user=bench&password={password}&sslmode=disable"
-        );
-        let mut postgres = Self { server: postgres.spawn()?, _folder: folder, url };
+        let mut server = self.server.lock();
+        let server = server.insert(postgres.stderr(File::create(&log)?).spawn()?);
 
-        let mut is_ready = Command::new(programs.join("pg_isready"));
+        let mut is_ready = Command::new(self.programs.join("pg_isready"));
         is_ready.args(["--quiet", "--host=127.0.0.1", "--port", &port]);
         let deadline = Instant::now() + PATIENCE;
         while !is_ready.status()?.success() {
             ensure!(
-                postgres.server.try_wait()?.is_none() && Instant::now() < deadline,
+                server.try_wait()?.is_none() && Instant::now() < deadline,
                 "PostgreSQL did not start:\n{}",
                 fs::read_to_string(&log)?
             );
             thread::sleep(POLL_INTERVAL);
         }
-        Ok(postgres)
+        Ok(())
+    }
+
+    /// Restarts it with that certificate and key, in PEM.
+    pub fn use_tls(&self, certificate: &str, key: &str) -> Result<()> {
+        let user = self.owner.handed_over.as_ref().map(|_| NOBODY);
+        for (name, pem) in [("server.crt", certificate), ("server.key", key)] {
+            let path = self.folder.path().join("data").join(name);
+            fs::write(&path, pem)?;
+            fs::set_permissions(&path, Permissions::from_mode(0o600))?;
+            chown(&path, user, user)?;
+        }
+        self.query("ALTER SYSTEM SET ssl = on")?;
+        self.stop().and_then(|()| self.resume())
     }
 }
 
 impl Drop for Postgres {
     fn drop(&mut self) {
-        if let Ok(None) = self.server.try_wait() {
-            // Unlike `kill`, this has it end its own children and free its shared memory.
-            kill_process(Pid::from_child(&self.server), Signal::QUIT).ok();
-            self.server.wait().ok();
-        }
+        self.stop().ok();
     }
+}
+
+fn output(command: &mut Command) -> Result<String> {
+    let output = command.output()?;
+    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    Ok(String::from_utf8(output.stdout)?)
 }
 
 /// Who PostgreSQL runs as.

@@ -1,53 +1,18 @@
 //! However far folding has come, and wherever it fails, the store reads the same.
-#![expect(clippy::unwrap_used, reason = "tests")]
 
-use std::{
-    collections::BTreeMap,
-    sync::{
-        Arc,
-        atomic::{AtomicIsize, Ordering::SeqCst},
-    },
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 use serde_json::json;
 use tickcell_model::{api::RunQuery, *};
-use tickcell_store::{Backend, Batch, Redb, Snapshot, Store, StoreError, Table, Write};
+use tickcell_store::{Batch, Table};
 
-/// Real redb, which outlives each store, and takes only so many more commits.
-#[derive(Clone)]
-struct Disk(Arc<Redb>, Arc<AtomicIsize>);
+use crate::rig::Disk;
 
-impl Backend for Disk {
-    fn commit(&self, table: Table, writes: &[Write]) -> Result<(), StoreError> {
-        if self.1.fetch_sub(1, SeqCst) <= 0 {
-            return Err(StoreError::Backend("on cue".into()));
-        }
-        self.0.commit(table, writes)
-    }
-
-    fn snapshot(&self, table: Table) -> Result<Box<dyn Snapshot>, StoreError> {
-        self.0.snapshot(table)
-    }
-
-    fn reopen(&self, table: Table) -> Result<(), StoreError> {
-        self.0.reopen(table)
-    }
-
-    fn close(&self) -> Result<(), StoreError> {
-        Ok(())
-    }
-}
-
-impl Disk {
-    fn new() -> Self {
-        Self(Arc::new(Redb::in_memory().unwrap()), Arc::new(isize::MAX.into()))
-    }
-
-    /// But for the format's.
-    fn entries(&self, table: Table) -> usize {
-        self.snapshot(table).unwrap().range(&[1][..]..&[u8::MAX][..]).unwrap().count()
-    }
-}
+on_each_backend![
+    it_agrees_with_a_map_through_commits_folds_failures_and_restarts,
+    a_long_journal_folds_away_and_deleted_rows_leave_no_pages,
+    a_fold_that_fails_leaves_the_backlog_for_the_next,
+];
 
 fn key(number: u32) -> Key {
     format!("job-{number}").parse().unwrap()
@@ -64,12 +29,11 @@ fn run(id: u64) -> Change {
     Change::Run(Arc::new(Run { state, ..Run::of(&firing, RunId(id)) }))
 }
 
-#[test]
-fn it_agrees_with_a_map_through_commits_folds_failures_and_restarts() {
-    let (mut random, disk) = (fastrand::Rng::with_seed(6), Disk::new());
+fn it_agrees_with_a_map_through_commits_folds_failures_and_restarts(disk: &Disk) {
+    let mut random = fastrand::Rng::with_seed(6);
     let tenants: [Name; 2] = ["acme", "acme2"].map(|name| name.parse().unwrap());
     let (mut models, mut last_runs) = ([BTreeMap::new(), BTreeMap::new()], [0; 2]);
-    let mut store = Store::new(disk.clone()).unwrap();
+    let mut store = disk.store();
     for step in 0..60 {
         let (index, mut batch) = (random.usize(..2), Batch::default());
         let (tenant, model) = (&tenants[index], &mut models[index]);
@@ -90,12 +54,12 @@ fn it_agrees_with_a_map_through_commits_folds_failures_and_restarts() {
         store.commit(batch).unwrap();
 
         if random.bool() {
-            disk.1.store(random.isize(0..4), SeqCst);
+            disk.allow_commits(random.isize(0..4));
             store.fold().ok();
-            disk.1.store(isize::MAX, SeqCst);
+            disk.allow_commits(isize::MAX);
         }
         if random.u8(..4) == 0 {
-            store = Store::new(disk.clone()).unwrap();
+            store = disk.store();
         }
         let mut loaded = Vec::new();
         store.load(tenant, |change| loaded.push(change)).unwrap();
@@ -114,10 +78,9 @@ fn it_agrees_with_a_map_through_commits_folds_failures_and_restarts() {
     }
 }
 
-#[test]
-fn a_long_journal_folds_away_and_deleted_rows_leave_no_pages() {
-    let (disk, tenant) = (Disk::new(), Name::DEFAULT_TENANT);
-    let store = Store::new(disk.clone()).unwrap();
+fn a_long_journal_folds_away_and_deleted_rows_leave_no_pages(disk: &Disk) {
+    let tenant = Name::DEFAULT_TENANT;
+    let store = disk.store();
     let commit_and_fold = |change: &dyn Fn(u32) -> Option<Change>| {
         let (mut batch, mut count) = (Batch::default(), 0);
         (0..4000).filter_map(change).for_each(|change| batch.add(&tenant, &change));
@@ -137,15 +100,14 @@ fn a_long_journal_folds_away_and_deleted_rows_leave_no_pages() {
     assert_eq!(commit_and_fold(&|number| Some(Change::JobRemoved(key(number)))), (0, 0));
 }
 
-#[test]
-fn a_fold_that_fails_leaves_the_backlog_for_the_next() {
-    let (disk, tenant, mut batch) = (Disk::new(), Name::DEFAULT_TENANT, Batch::default());
-    let store = Store::new(disk.clone()).unwrap();
+fn a_fold_that_fails_leaves_the_backlog_for_the_next(disk: &Disk) {
+    let (tenant, mut batch) = (Name::DEFAULT_TENANT, Batch::default());
+    let store = disk.store();
     batch.add(&tenant, &run(1));
     store.commit(batch).unwrap();
     for commits in 0..=2 {
         assert!(store.backlog(&tenant) > 0);
-        disk.1.store(commits, SeqCst);
+        disk.allow_commits(commits);
         assert_eq!(store.fold().is_ok(), commits == 2);
     }
     assert_eq!(store.backlog(&tenant), 0);

@@ -1,10 +1,18 @@
 //! History is trimmed fairly, by bytes and by age.
-#![expect(clippy::unwrap_used, reason = "tests")]
 
 use std::{ops::Range, sync::Arc, time::Duration};
 
 use tickcell_model::{api::RunQuery, *};
 use tickcell_store::{Batch, Store};
+
+use crate::rig::Disk;
+
+on_each_backend![
+    a_chatty_job_pushes_out_neither_a_nightly_jobs_history_nor_its_own_failures,
+    many_jobs_with_one_large_run_each_lose_only_what_does_not_fit,
+    old_runs_go_but_for_the_ten_newest_of_a_job_that_still_exists,
+    a_clock_that_is_a_year_ahead_costs_six_hours_of_history_a_pass,
+];
 
 const TENANT: Name = Name::DEFAULT_TENANT;
 
@@ -44,9 +52,8 @@ fn kept(store: &Store, job: Option<&str>) -> Vec<u64> {
     runs.unwrap().items.iter().rev().map(|run| run.id.0).collect()
 }
 
-#[test]
-fn a_chatty_job_pushes_out_neither_a_nightly_jobs_history_nor_its_own_failures() {
-    let store = Store::in_memory().unwrap();
+fn a_chatty_job_pushes_out_neither_a_nightly_jobs_history_nor_its_own_failures(disk: &Disk) {
+    let store = disk.store();
     add(&store, "nightly", Outcome::Succeeded, 0..20, 1000);
     add(&store, "chatty", Outcome::Failed, 20..25, 1000);
     add(&store, "chatty", Outcome::Succeeded, 25..1200, 1000);
@@ -59,17 +66,15 @@ fn a_chatty_job_pushes_out_neither_a_nightly_jobs_history_nor_its_own_failures()
     assert_eq!(trim(&store, Size::kib(200), None), left);
 }
 
-#[test]
-fn many_jobs_with_one_large_run_each_lose_only_what_does_not_fit() {
-    let store = Store::in_memory().unwrap();
+fn many_jobs_with_one_large_run_each_lose_only_what_does_not_fit(disk: &Disk) {
+    let store = disk.store();
     (0..21).for_each(|id| add(&store, &format!("j{id}"), Outcome::Succeeded, id..id + 1, 10_000));
     assert!(trim(&store, Size::kib(200), None) <= Size::kib(180));
     assert!(kept(&store, None).len() >= 17);
 }
 
-#[test]
-fn old_runs_go_but_for_the_ten_newest_of_a_job_that_still_exists() {
-    let store = Store::in_memory().unwrap();
+fn old_runs_go_but_for_the_ten_newest_of_a_job_that_still_exists(disk: &Disk) {
+    let store = disk.store();
     add(&store, "deleted", Outcome::Succeeded, 0..3, 1);
     add(&store, "rare", Outcome::Succeeded, 3..15, 1);
     add(&store, "busy", Outcome::Succeeded, 15..130, 1);
@@ -83,9 +88,8 @@ fn old_runs_go_but_for_the_ten_newest_of_a_job_that_still_exists() {
     assert_eq!(kept(&store, Some("deleted")), [0; 0]);
 }
 
-#[test]
-fn a_clock_that_is_a_year_ahead_costs_six_hours_of_history_a_pass() {
-    let store = Store::in_memory().unwrap();
+fn a_clock_that_is_a_year_ahead_costs_six_hours_of_history_a_pass(disk: &Disk) {
+    let store = disk.store();
     add(&store, "hourly", Outcome::Succeeded, 0..50, 1);
     trim(&store, Size::mib(9), Some(hour(24 * 365)));
     trim(&store, Size::mib(9), Some(hour(50)));

@@ -1,11 +1,29 @@
 //! What is committed reads back whole, and only for its own tenant.
-#![expect(clippy::unwrap_used, reason = "tests")]
 
 use std::sync::Arc;
 
 use serde_json::json;
 use tickcell_model::{api::RunQuery, *};
-use tickcell_store::{Backend, Backup, Batch, Redb, Store, StoreError, Table, Write};
+use tickcell_store::{Backend, Backup, Batch, Store, StoreError, Table, Write};
+
+use crate::rig::Disk;
+
+on_each_backend![
+    state_reads_back_whole_before_and_after_folding,
+    a_range_is_read_from_both_ends_as_the_snapshot_saw_it,
+    triggers_that_share_a_template_each_read_back_as_they_were_written,
+    the_last_change_in_a_batch_wins_and_removal_leaves_nothing,
+    the_rows_of_an_account_read_back_whole_and_can_be_removed,
+    usage_pages_by_the_hour_and_adds_up_an_hour_that_came_twice,
+    the_audit_trail_pages_newest_first_and_a_full_one_drops_its_oldest,
+    a_run_and_its_log_read_back_whole,
+    history_pages_newest_first_through_any_filter,
+    a_tenant_reads_nothing_of_one_whose_name_begins_the_same,
+    a_newer_format_is_refused,
+    a_period_takes_the_place_of_the_oldest_and_one_with_no_runs_is_empty,
+    a_run_is_found_by_its_scheduled_time_in_a_long_history,
+    a_backup_is_one_commit_though_commits_and_folds_go_on,
+];
 
 const MANIFEST: &str = "
     [[job]]
@@ -177,9 +195,36 @@ fn state_reads_back_whole_after_reopening() {
     assert_eq!(load(&store, "acme"), tenant_state());
 }
 
-#[test]
-fn triggers_that_share_a_template_each_read_back_as_they_were_written() {
-    let (store, mut templates) = (Store::in_memory().unwrap(), Templates::default());
+fn state_reads_back_whole_before_and_after_folding(disk: &Disk) {
+    commit(&disk.store(), "acme", &tenant_state());
+    assert_eq!(load(&disk.store(), "acme"), tenant_state());
+    let store = disk.store();
+    commit(&store, "acme", &tenant_state());
+    store.fold().unwrap();
+    assert_eq!((disk.entries(Table::Journal), load(&disk.store(), "acme")), (0, tenant_state()));
+}
+
+fn a_range_is_read_from_both_ends_as_the_snapshot_saw_it(disk: &Disk) {
+    let entry = |number: u8| (vec![1, number], vec![number]);
+    let writes = (0..200).map(entry).map(|(key, value)| Write::put(key, value));
+    disk.commit(Table::Pages, &Vec::from_iter(writes)).unwrap();
+    let snapshot = disk.snapshot(Table::Pages).unwrap();
+    disk.commit(Table::Pages, &[Write::delete(vec![1, 50])]).unwrap();
+    let mut random = fastrand::Rng::with_seed(9);
+    for length in [0, 1, 2, 9, 10, 73, 150] {
+        let mut range = snapshot.range(&[1, 7][..]..&[1, 7 + length][..]).unwrap();
+        let mut expected = (7..7 + length).map(entry);
+        for _ in 0..=length {
+            match random.bool() {
+                true => assert_eq!(range.next().transpose().unwrap(), expected.next()),
+                false => assert_eq!(range.next_back().transpose().unwrap(), expected.next_back()),
+            }
+        }
+    }
+}
+
+fn triggers_that_share_a_template_each_read_back_as_they_were_written(disk: &Disk) {
+    let (store, mut templates) = (disk.store(), Templates::default());
     let specs = [
         json!({"name": "a", "cron": "0 0 1 * * ?", "data": {"n": 1}}),
         json!({"name": "b", "cron": "0 0 2 * * ?"}),
@@ -202,9 +247,8 @@ fn triggers_that_share_a_template_each_read_back_as_they_were_written() {
     assert!(Arc::ptr_eq(&loaded[0].template, &loaded[1].template));
 }
 
-#[test]
-fn the_last_change_in_a_batch_wins_and_removal_leaves_nothing() {
-    let store = Store::in_memory().unwrap();
+fn the_last_change_in_a_batch_wins_and_removal_leaves_nothing(disk: &Disk) {
+    let store = disk.store();
     let key: Key = "a b/报表".parse().unwrap();
     let removals = [
         Change::JobRemoved(key.clone()),
@@ -224,9 +268,8 @@ fn the_last_change_in_a_batch_wins_and_removal_leaves_nothing() {
     assert_eq!(load(&store, "acme"), Vec::from_iter(tenant_state().into_iter().filter(is_left)));
 }
 
-#[test]
-fn the_rows_of_an_account_read_back_whole_and_can_be_removed() {
-    let (store, hash) = (Store::in_memory().unwrap(), CodeHash::of(b"ab"));
+fn the_rows_of_an_account_read_back_whole_and_can_be_removed(disk: &Disk) {
+    let (store, hash) = (disk.store(), CodeHash::of(b"ab"));
     let code = Code { hash, size: Code::CHUNK_SIZE.0 + 1, uploaded_at: time(1), is_whole: true };
     let (id, role) = (name("id"), Role::Operate);
     let token =
@@ -265,9 +308,8 @@ fn the_rows_of_an_account_read_back_whole_and_can_be_removed() {
     assert_eq!((load(&store, "acme"), store.code(&name("acme"), hash).unwrap()), (vec![], None));
 }
 
-#[test]
-fn usage_pages_by_the_hour_and_adds_up_an_hour_that_came_twice() {
-    let (store, acme) = (Store::in_memory().unwrap(), name("acme"));
+fn usage_pages_by_the_hour_and_adds_up_an_hour_that_came_twice(disk: &Disk) {
+    let (store, acme) = (disk.store(), name("acme"));
     let usage = |hour: i64, n: u64| Usage {
         runs: n,
         fuel: Fuel(2 * n),
@@ -289,9 +331,8 @@ fn usage_pages_by_the_hour_and_adds_up_an_hour_that_came_twice() {
     assert_eq!(page(json!({"since": time(7200), "until": time(0)})).items, []);
 }
 
-#[test]
-fn the_audit_trail_pages_newest_first_and_a_full_one_drops_its_oldest() {
-    let (store, last) = (Store::in_memory().unwrap(), AuditEntry::MAX_KEPT + 1);
+fn the_audit_trail_pages_newest_first_and_a_full_one_drops_its_oldest(disk: &Disk) {
+    let (store, last) = (disk.store(), AuditEntry::MAX_KEPT + 1);
     let entry = |number| AuditEntry {
         number,
         at: time(0),
@@ -306,9 +347,8 @@ fn the_audit_trail_pages_newest_first_and_a_full_one_drops_its_oldest() {
     assert_eq!(page(page(None).next), api::Page { items: vec![entry(2)], next: None });
 }
 
-#[test]
-fn a_run_and_its_log_read_back_whole() {
-    let store = Store::in_memory().unwrap();
+fn a_run_and_its_log_read_back_whole(disk: &Disk) {
+    let store = disk.store();
     let run = Run {
         worker: Some("w".into()),
         error: Some("why".into()),
@@ -333,9 +373,8 @@ fn a_run_and_its_log_read_back_whole() {
     assert_eq!(store.run(&name("acme"), run.id).unwrap(), Some(run));
 }
 
-#[test]
-fn history_pages_newest_first_through_any_filter() {
-    let store = Store::in_memory().unwrap();
+fn history_pages_newest_first_through_any_filter(disk: &Disk) {
+    let store = disk.store();
     let runs = (1..=12).map(|id| {
         let outcome = if id % 3 == 0 { Outcome::Failed } else { Outcome::Succeeded };
         Change::Run(Arc::new(run(id, if id % 2 == 0 { "a" } else { "ab" }, outcome)))
@@ -364,9 +403,8 @@ fn history_pages_newest_first_through_any_filter() {
     assert_eq!(ids(json!({"since": time(10)})), [12, 11, 10, 2]);
 }
 
-#[test]
-fn a_tenant_reads_nothing_of_one_whose_name_begins_the_same() {
-    let store = Store::in_memory().unwrap();
+fn a_tenant_reads_nothing_of_one_whose_name_begins_the_same(disk: &Disk) {
+    let store = disk.store();
     let hash = CodeHash::of(b"m");
     let rest =
         [Change::CodeChunk(hash, 0, "m".into()), Change::Run(Arc::new(run(1, "a", Outcome::Lost)))];
@@ -388,11 +426,9 @@ fn a_folder_serves_one_store_at_a_time() {
     assert!(Store::open(folder.path()).is_ok());
 }
 
-#[test]
-fn a_newer_format_is_refused() {
-    let redb = Redb::in_memory().unwrap();
-    redb.commit(Table::Journal, &[Write::put(b"\0format".into(), "2".into())]).unwrap();
-    assert!(matches!(Store::new(redb), Err(StoreError::NewerFormat(2))));
+fn a_newer_format_is_refused(disk: &Disk) {
+    disk.commit(Table::Journal, &[Write::put(b"\0format".into(), "2".into())]).unwrap();
+    assert!(matches!(Store::new(disk.clone()), Err(StoreError::NewerFormat(2))));
 }
 
 #[test]
@@ -412,9 +448,8 @@ fn a_folder_that_has_lost_one_of_its_files_is_refused() {
     }
 }
 
-#[test]
-fn a_period_takes_the_place_of_the_oldest_and_one_with_no_runs_is_empty() {
-    let (store, minute) = (Store::in_memory().unwrap(), |count: i64| time(60 * count));
+fn a_period_takes_the_place_of_the_oldest_and_one_with_no_runs_is_empty(disk: &Disk) {
+    let (store, minute) = (disk.store(), |count: i64| time(60 * count));
     let of = |count| Activity { started: count as u64, ..Activity::nothing(minute(count)) };
     commit(&store, "acme", &[1, 2, 3, 61].map(|count| Change::Activity(Period::Minute, of(count))));
     let all = store.activity(&name("acme"), Period::Minute, minute(62)).unwrap();
@@ -422,9 +457,8 @@ fn a_period_takes_the_place_of_the_oldest_and_one_with_no_runs_is_empty() {
     assert_eq!(all.iter().map(|activity| activity.started).sum::<u64>(), 3 + 61);
 }
 
-#[test]
-fn a_run_is_found_by_its_scheduled_time_in_a_long_history() {
-    let store = Store::in_memory().unwrap();
+fn a_run_is_found_by_its_scheduled_time_in_a_long_history(disk: &Disk) {
+    let store = disk.store();
     let ended = |id: u64| {
         let (scheduled_at, finished_at) = (time(id as i64), Some(time(id as i64 + id as i64 % 7)));
         Change::Run(Arc::new(Run { scheduled_at, finished_at, ..run(id, "a", Outcome::Succeeded) }))
@@ -437,9 +471,8 @@ fn a_run_is_found_by_its_scheduled_time_in_a_long_history() {
     }
 }
 
-#[test]
-fn a_backup_is_one_commit_though_commits_and_folds_go_on() {
-    let (folder, store) = (tempfile::tempdir().unwrap(), Store::in_memory().unwrap());
+fn a_backup_is_one_commit_though_commits_and_folds_go_on(disk: &Disk) {
+    let (folder, store) = (tempfile::tempdir().unwrap(), disk.store());
     let tenants = ["a", "b", "c"].map(name);
     std::thread::scope(|scope| {
         let writer = scope.spawn(|| {
