@@ -3,7 +3,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use serde_json::json;
 use tickcell_host::Backup;
 use tickcell_model::Size;
@@ -11,6 +11,7 @@ use tickcell_model::Size;
 use crate::{
     connect::Remote,
     output::{Output, note, plural},
+    store::StoreKind,
 };
 
 #[derive(clap::Subcommand)]
@@ -20,12 +21,15 @@ pub(crate) enum Command {
         /// One that exists is replaced only once the new one is whole
         file: PathBuf,
     },
-    /// Make a new data folder from a backup
+    /// Make a new data folder, or fill a new database, from a backup
     Restore {
         file: PathBuf,
         /// It must not hold a store yet
-        #[arg(long, value_name = "DIR")]
-        data_dir: PathBuf,
+        #[arg(long, value_name = "DIR", required_unless_present = "store")]
+        data_dir: Option<PathBuf>,
+        /// The postgres:// URL of a database that no server has used yet
+        #[arg(long, value_name = "URL", conflicts_with = "data_dir")]
+        store: Option<StoreKind>,
     },
 }
 
@@ -39,27 +43,51 @@ impl Command {
                     text.line(format_args!("saved {} ({size})", file.display()));
                 })
             }
-            Self::Restore { file, data_dir } => {
+            Self::Restore { file, data_dir, store } => {
                 let backup = Backup::open(&file).with_context(|| file.display().to_string())?;
-                let store = backup.restore(&data_dir);
-                let store =
-                    store.with_context(|| format!("cannot restore into {}", data_dir.display()))?;
-                let tenants = store.tenants()?.len();
-                store.close()?;
-                let key = data_dir.join("secrets.key");
-                if !key.exists() {
-                    note(format_args!(
-                        "secrets open only with their old key; copy it to {}",
-                        key.display()
-                    ));
-                }
+                let target = data_dir.clone();
+                let restore = move || restore(backup, target, store);
+                let (place, tenants) = tokio::task::spawn_blocking(restore).await??;
                 output.show(&json!({ "data_dir": data_dir, "tenants": tenants }), |text| {
-                    let tenants = plural(tenants, "tenant");
-                    text.line(format_args!("restored {tenants} into {}", data_dir.display()));
+                    text.line(format_args!("restored {} into {place}", plural(tenants, "tenant")));
                 })
             }
         }
     }
+}
+
+/// Returns where it now is, and how many tenants it has.
+fn restore(
+    backup: Backup,
+    data_dir: Option<PathBuf>,
+    store: Option<StoreKind>,
+) -> Result<(String, usize)> {
+    let (store, place) = match (data_dir, store) {
+        (Some(folder), _) => {
+            let (place, key) = (folder.display().to_string(), folder.join("secrets.key"));
+            let store =
+                backup.restore(&folder).with_context(|| format!("cannot restore into {place}"))?;
+            if !key.exists() {
+                note(format_args!(
+                    "secrets open only with their old key; copy it to {}",
+                    key.display()
+                ));
+            }
+            (store, place)
+        }
+        (_, Some(StoreKind::Postgres(url))) => {
+            let store = backup.restore_into_postgres(&url)?;
+            note(
+                "secrets open only with their old key; start the first node with it, and all others",
+            );
+            let place = store.cluster().map(|postgres| postgres.place()).unwrap_or_default();
+            (store, place)
+        }
+        _ => bail!("--store takes a postgres:// URL here; for redb, give --data-dir"),
+    };
+    let tenants = store.tenants()?.len();
+    store.close()?;
+    Ok((place, tenants))
 }
 
 async fn save(remote: &Remote, path: &Path) -> Result<Size> {

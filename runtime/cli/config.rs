@@ -18,7 +18,12 @@ use tickcell_model::{
 use tickcell_quartz::Settings;
 use tickcell_server::{Server, Tls};
 
-use crate::{logging::Logging, plugin_config::PluginConfig, quartz_config};
+use crate::{
+    logging::Logging,
+    plugin_config::PluginConfig,
+    quartz_config,
+    store::{ClusterConfig, StoreKind},
+};
 
 const DEFAULT_PORT: u16 = 7420;
 
@@ -29,6 +34,7 @@ pub(crate) struct Config {
     pub(crate) listen: Listen,
     pub(crate) data_dir: PathBuf,
     pub(crate) store: Option<StoreKind>,
+    pub(crate) cluster: ClusterConfig,
     pub(crate) max_running: NonZeroU32,
     pub(crate) max_memory: Size,
     pub(crate) compile: CompileLimits,
@@ -62,15 +68,6 @@ pub(crate) struct TlsFiles {
     key: PathBuf,
 }
 
-#[derive(Clone, Copy, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum StoreKind {
-    /// A file in the data folder
-    Redb,
-    /// Gone with the process
-    Memory,
-}
-
 #[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "String")]
 pub(crate) struct Listen(pub(crate) SocketAddr);
@@ -82,6 +79,7 @@ impl Default for Config {
             listen: Listen((Ipv4Addr::LOCALHOST, DEFAULT_PORT).into()),
             data_dir: "tickcell-data".into(),
             store: None,
+            cluster: ClusterConfig::default(),
             start_delay: TimeSpan::default(),
             standby: false,
             max_memory: Builder::DEFAULT_MAX_MEMORY,
@@ -112,7 +110,10 @@ impl Config {
         if let Some(TlsFiles { certificate, key }) = &mut config.tls {
             (*certificate, *key) = (document.resolve(&certificate), document.resolve(&key));
         }
-        config.check_limits().map_err(|problem| document.explain(&problem.into()))?;
+        config
+            .check_limits()
+            .and(config.cluster.check())
+            .map_err(|problem| document.explain(&problem.into()))?;
         for (name, settings) in &mut config.tenants {
             let mounts =
                 settings.get_mut("mounts").and_then(Value::as_object_mut).into_iter().flatten();
@@ -163,7 +164,7 @@ impl Config {
 
     /// A database of Quartz's is replaced only by a store that was chosen on purpose.
     pub(crate) fn store(&self) -> Result<StoreKind, FileError> {
-        match (self.store, &self.foreign_store) {
+        match (self.store.clone(), &self.foreign_store) {
             (None, Some(error)) => Err(error.clone()),
             (store, _) => Ok(store.unwrap_or(StoreKind::Redb)),
         }
@@ -177,6 +178,7 @@ impl Config {
     pub(crate) fn builder(&self) -> Builder {
         let builder = Scheduler::builder()
             .name(&self.name)
+            .context(self.context.iter().map(|(key, value)| (key.to_owned(), value.clone())))
             .max_running(self.max_running)
             .max_memory(self.max_memory)
             .shutdown_grace(self.shutdown_grace.duration());

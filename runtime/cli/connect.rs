@@ -87,6 +87,9 @@ fn is_at(card: &Card, url: &Url) -> bool {
 
 /// The only server, or else the only one that belongs to the current folder.
 fn nearest(mut cards: Vec<Card>) -> Result<Card> {
+    // Any node of a cluster will do.
+    cards.sort_by(|a, b| (&a.cluster, &a.url).cmp(&(&b.cluster, &b.url)));
+    cards.dedup_by(|a, b| a.cluster.is_some() && a.cluster == b.cluster);
     let here = env::current_dir().ok();
     let is_here = |card: &Card| {
         here.as_ref()

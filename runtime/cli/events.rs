@@ -36,9 +36,23 @@ impl Events {
         note("following events; stop with Ctrl-C");
         let (mut left, mut stdout) =
             (self.count.unwrap_or(usize::MAX), BufWriter::new(io::stdout()));
-        while left > 0
-            && let Some(events) = stream.next().await.context("the stream of events broke off")?
-        {
+        let mut has_moved = false;
+        while left > 0 {
+            let events = match stream.next().await {
+                Ok(Some(events)) => events,
+                Ok(None) if !std::mem::take(&mut has_moved) => break,
+                Ok(None) => {
+                    stream = client.events(&filter).await?;
+                    continue;
+                }
+                Err(error) => {
+                    // In a cluster, another node takes the tenant.
+                    let again = client.events(&filter).await;
+                    stream = again.or(Err(error)).context("the stream of events broke off")?;
+                    note("the stream broke off for a while, so some events may be missing");
+                    continue;
+                }
+            };
             for event in events.iter().take(left) {
                 if output.json {
                     writeln!(stdout, "{}", serde_json::to_string(event)?)?;
@@ -46,6 +60,7 @@ impl Events {
                     writeln!(stdout, "{:#} {}", event.at, printable(&event.to_string()))?;
                 }
             }
+            has_moved = events.last().is_some_and(|event| event.kind == EventKind::EventsMissed);
             left = left.saturating_sub(events.len());
             stdout.flush()?;
         }

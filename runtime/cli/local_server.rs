@@ -20,6 +20,8 @@ pub(crate) struct Card {
     /// Where the server was started.
     pub(crate) working_dir: PathBuf,
     pub(crate) data_dir: PathBuf,
+    /// Its database, if it is one of several nodes.
+    pub(crate) cluster: Option<String>,
 }
 
 /// Takes the card away when it is dropped.

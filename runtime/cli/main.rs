@@ -32,6 +32,7 @@ mod run;
 mod secret;
 mod serve;
 mod signals;
+mod store;
 mod tenant;
 mod token;
 mod trigger;

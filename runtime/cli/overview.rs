@@ -4,8 +4,8 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 use tickcell_client::ClientError;
 use tickcell_model::{
-    Refusal,
-    api::{Group, SchedulerInfo, Status},
+    Name, Refusal,
+    api::{Group, NodeInfo, SchedulerInfo, Status},
 };
 
 use crate::{
@@ -14,6 +14,8 @@ use crate::{
     life_cycle,
     output::{Output, counts, optional, plural},
 };
+
+const TENANTS_NAMED: usize = 5;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -45,6 +47,9 @@ struct FullStatus {
     status: Status,
     /// Only the operator sees it.
     scheduler: Option<SchedulerInfo>,
+    /// The same, and only in a cluster.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    nodes: Vec<NodeInfo>,
 }
 
 impl Command {
@@ -56,9 +61,13 @@ impl Command {
                     Err(ClientError::Refused(Refusal::Denied(_))) => None,
                     info => Some(info?),
                 };
-                let full = FullStatus { status: client.status().await?, scheduler };
+                let nodes = match scheduler.as_ref().is_some_and(|info| info.node.is_some()) {
+                    true => client.nodes().await?,
+                    false => Vec::new(),
+                };
+                let full = FullStatus { status: client.status().await?, scheduler, nodes };
                 output.show(&full, |text| {
-                    let FullStatus { status, scheduler } = &full;
+                    let FullStatus { status, scheduler, nodes } = &full;
                     if let Some(info @ SchedulerInfo { name, version, up_since, plugins, .. }) =
                         scheduler
                     {
@@ -66,6 +75,7 @@ impl Command {
                         text.field("state", life_cycle::state(info));
                         text.field("plugins", plugins.join(", "));
                     }
+                    nodes.iter().for_each(|node| text.field("node", describe(node)));
                     text.field("tenant", client.tenant());
                     text.field("held", optional(status.held.as_ref()));
                     text.field("jobs", status.jobs);
@@ -122,4 +132,13 @@ impl Command {
             }
         }
     }
+}
+
+fn describe(node: &NodeInfo) -> String {
+    let NodeInfo { name, version, tenants, .. } = node;
+    let mut names = Vec::from_iter(tenants.iter().take(TENANTS_NAMED).map(Name::as_str));
+    names.extend((tenants.len() > TENANTS_NAMED).then_some("..."));
+    let line =
+        format!("{name} ({version}, {}) has {}", node.condition(), plural(tenants.len(), "tenant"));
+    if names.is_empty() { line } else { format!("{line}: {}", names.join(", ")) }
 }

@@ -8,8 +8,9 @@ use tickcell_model::{EventFilter, FileError, JobDataMap};
 use tickcell_quartz::{JobFiles, JobStore, Plugin, Settings};
 
 use crate::{
-    config::{Config, StoreKind},
+    config::Config,
     plugin_config::{PluginConfig, PluginKind},
+    store::StoreKind,
 };
 
 pub(crate) fn read(path: &Path) -> Result<Config, FileError> {

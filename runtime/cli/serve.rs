@@ -8,19 +8,20 @@ use std::{
 
 use anyhow::{Context, Result, anyhow};
 use serde_json::json;
-use tickcell_host::{Scheduler, Store, read_or_make_key_file};
-use tickcell_model::TimeSpan;
+use tickcell_host::{Scheduler, read_or_make_key_file};
+use tickcell_model::{Name, TimeSpan};
 use tickcell_server::{Server, Token};
 use tokio::{net::TcpListener, sync::watch, task::JoinSet};
 
 use crate::{
     compile,
-    config::{Config, Listen, StoreKind},
+    config::{Config, Listen},
     connect::variable,
     local_server::Card,
     logging,
     output::Output,
     signals::Signals,
+    store::{Advertised, StoreKind},
 };
 
 const DEFAULT_CONFIG: &str = "tickcell.toml";
@@ -41,9 +42,16 @@ pub(crate) struct Serve {
     /// The address to listen on. Port 0 picks a free one [default: 127.0.0.1:7420]
     #[arg(long, value_name = "ADDR")]
     listen: Option<Listen>,
-    /// Where jobs, data and history are kept [default: redb]
-    #[arg(long)]
+    /// Where jobs, data and history are kept: redb, memory, or a postgres:// URL that the nodes of a
+    /// cluster share [default: redb]
+    #[arg(long, env = "TICKCELL_STORE", hide_env_values = true)]
     store: Option<StoreKind>,
+    /// In a cluster, this node's name [default: its address]
+    #[arg(long, value_name = "NAME")]
+    node: Option<Name>,
+    /// In a cluster, where the other nodes reach this one [default: where it listens]
+    #[arg(long, value_name = "URL")]
+    advertise: Option<Advertised>,
     /// How the log on stderr is written [default: text]
     #[arg(long, value_name = "FORMAT")]
     log_format: Option<logging::Format>,
@@ -60,10 +68,9 @@ impl Serve {
         allow_more_open_files();
 
         // The folder comes before the port, as it is the better reason to refuse a second server.
-        let store = match config.store()? {
-            StoreKind::Redb => Store::open(&config.data_dir)?,
-            StoreKind::Memory => Store::in_memory()?,
-        };
+        let store = config.store()?.open(&config.data_dir).await?;
+        let cluster = store.cluster().map(|postgres| postgres.place());
+        let place = cluster.clone().unwrap_or_else(|| config.data_dir.display().to_string());
         let Listen(address) = config.listen;
         let listener = TcpListener::bind(address).await.map_err(|error| {
             anyhow!("cannot listen on {address}: {error}; choose another address with --listen")
@@ -82,17 +89,17 @@ impl Serve {
         let (operator_token, card_token) = (operator_token(&config.data_dir)?, Token::generate()?);
 
         let mut signals = Signals::new()?;
-        let mut builder = config.builder().compiler(compile::in_a_child(config.compile)?);
+        let node = config.cluster.settings(listener.local_addr()?, tls.as_ref(), &operator_token);
+        let mut builder =
+            config.builder().node(node).compiler(compile::in_a_child(config.compile)?);
         if let Some(key) = variable(KEY_VARIABLE) {
             builder =
                 builder.secrets_key(key.parse().map_err(|why| anyhow!("{KEY_VARIABLE}: {why}"))?);
         }
         let scheduler = builder.data_dir(&config.data_dir).store(store).build().await?;
-        let context: Vec<_> =
-            config.context.iter().map(|(k, v)| (k.to_owned(), v.clone())).collect();
-        scheduler.default_tenant().edit_context(context).await?;
         if config.standby {
             tracing::info!("in standby, so nothing fires until `tickcell start`");
+            scheduler.standby();
         } else {
             if !config.start_delay.duration().is_zero() {
                 tracing::info!("in standby for {}, or until `tickcell start`", config.start_delay);
@@ -105,6 +112,7 @@ impl Serve {
             token: card_token.expose().into(),
             working_dir: std::env::current_dir().unwrap_or_default(),
             data_dir: fs::canonicalize(&config.data_dir).unwrap_or_default(),
+            cluster,
         };
         let _posted = card.post().inspect_err(|error| {
             tracing::warn!("commands will need TICKCELL_URL and TICKCELL_TOKEN: {error}");
@@ -120,7 +128,7 @@ impl Serve {
         {
             api.spawn(server.clone().serve(listener, tls, closing.clone()));
         }
-        tracing::info!("listening on {url}, with its data in {}", config.data_dir.display());
+        tracing::info!("listening on {url}, with its data in {place}");
         // A log may be read by others, and much later.
         if io::stderr().is_terminal() {
             writeln!(
@@ -151,6 +159,8 @@ impl Serve {
         config.data_dir = self.data_dir.unwrap_or(config.data_dir);
         config.listen = self.listen.unwrap_or(config.listen);
         config.store = self.store.or(config.store);
+        config.cluster.node = self.node.or(config.cluster.node);
+        config.cluster.advertise = self.advertise.or(config.cluster.advertise);
         config.log.format = self.log_format.unwrap_or(config.log.format);
         Ok(config)
     }

@@ -30,6 +30,7 @@ use anyhow::{Result, ensure};
 use results::Results;
 use tickcell_host::Clock;
 use tickcell_model::Timestamp;
+use tickcell_testbed::Postgres;
 
 /// The binary's, so that the floors have the same.
 #[global_allocator]
@@ -85,6 +86,11 @@ async fn main() -> Result<()> {
     }
     print!("\n{results}");
     Ok(())
+}
+
+/// With its data on the disk that holds `target`, as a server's is.
+fn postgres() -> Result<Postgres> {
+    Postgres::start_in(env!("CARGO_TARGET_TMPDIR").as_ref())
 }
 
 fn now() -> Timestamp {

@@ -11,10 +11,11 @@ use rustix::pty::{self, OpenptFlags};
 use crate::rig::{Folder, Server, finish, http, in_repository, probe};
 
 /// What a browser keeps.
-struct Visitor {
-    url: String,
-    cookie: String,
-    csrf: String,
+#[derive(Clone)]
+pub(crate) struct Visitor {
+    pub(crate) url: String,
+    pub(crate) cookie: String,
+    pub(crate) csrf: String,
 }
 
 impl Visitor {
@@ -22,7 +23,7 @@ impl Visitor {
         Self { url: server.url.clone(), cookie: String::new(), csrf: String::new() }
     }
 
-    async fn signed_in(server: &Server, token: &str) -> Self {
+    pub(crate) async fn signed_in(server: &Server, token: &str) -> Self {
         let mut visitor = Self::new(server);
         visitor.keep(&visitor.send("POST /sign-in", &format!("token={token}")).await);
         let home = visitor.send("GET /", "").await;
@@ -42,7 +43,7 @@ impl Visitor {
             .into();
     }
 
-    fn request(&self, route: &str, fields: &str) -> reqwest::RequestBuilder {
+    pub(crate) fn request(&self, route: &str, fields: &str) -> reqwest::RequestBuilder {
         drop(http());
         let client =
             reqwest::Client::builder().no_proxy().tls_certs_only([]).redirect(Policy::none());
@@ -52,11 +53,11 @@ impl Visitor {
         request.header(header::COOKIE, &self.cookie).body(format!("csrf={}&{fields}", self.csrf))
     }
 
-    async fn send(&self, route: &str, fields: &str) -> Response {
+    pub(crate) async fn send(&self, route: &str, fields: &str) -> Response {
         self.request(route, fields).send().await.unwrap()
     }
 
-    async fn is_in(&self) -> bool {
+    pub(crate) async fn is_in(&self) -> bool {
         location(&self.send("GET /", "").await).starts_with("/t/")
     }
 }

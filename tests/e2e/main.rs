@@ -7,6 +7,7 @@ mod alerts;
 mod api;
 mod backup;
 mod bad_input;
+mod cluster;
 mod compiling;
 mod console;
 mod events_and_plugins;

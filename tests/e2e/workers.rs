@@ -1,16 +1,10 @@
 //! Real worker processes, which are killed, frozen and cut off.
 
-use std::{
-    collections::BTreeSet,
-    fs, io,
-    net::{Shutdown, TcpListener, TcpStream},
-    process::Stdio,
-    sync::{Arc, Mutex},
-    thread,
-};
+use std::{collections::BTreeSet, fs, process::Stdio};
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
+use tickcell_testbed::Cable;
 
 use crate::rig::{Folder, Server, finish, probe, wait_for};
 
@@ -48,6 +42,10 @@ impl Site {
         worker
     }
 
+    fn cable(&self) -> Cable {
+        Cable::to(self.server.url.replace("http://", "").parse().unwrap()).unwrap()
+    }
+
     fn runs(&self, job: &str) -> Vec<Value> {
         let runs = self.folder.json(&format!("run list --job {job} --limit 100000"));
         runs.as_array().unwrap().iter().rev().cloned().collect()
@@ -58,46 +56,14 @@ impl Site {
     }
 }
 
-/// A way to the server that can be cut.
-struct Cable {
-    url: String,
-    /// `None` while it is cut.
-    open: Arc<Mutex<Option<Vec<TcpStream>>>>,
+fn url_of(cable: &Cable) -> String {
+    format!("http://{}", cable.address)
 }
 
-impl Cable {
-    fn to(server: &Server) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let url = format!("http://{}", listener.local_addr().unwrap());
-        let (open, address) =
-            (Arc::new(Mutex::new(Some(Vec::new()))), server.url.replace("http://", ""));
-        let streams = open.clone();
-        thread::spawn(move || {
-            for near in listener.incoming().flatten() {
-                let (Some(open), Ok(far)) =
-                    (&mut *streams.lock().unwrap(), TcpStream::connect(&address))
-                else {
-                    continue;
-                };
-                for (from, to) in [(&near, &far), (&far, &near)] {
-                    let [mut from, mut to, handle] =
-                        [from, to, from].map(|it| it.try_clone().unwrap());
-                    open.push(handle);
-                    thread::spawn(move || {
-                        io::copy(&mut from, &mut to).ok();
-                        to.shutdown(Shutdown::Both).ok();
-                    });
-                }
-            }
-        });
-        Self { url, open }
-    }
-
-    /// Breaks its connections, and takes new ones only if it is `mended`.
-    fn cut(&self, is_mended: bool) {
-        let old = std::mem::replace(&mut *self.open.lock().unwrap(), is_mended.then(Vec::new));
-        old.iter().flatten().for_each(|stream| drop(stream.shutdown(Shutdown::Both)));
-    }
+/// Breaks its connections, and takes new ones.
+fn jolt(cable: &Cable) {
+    cable.cut();
+    cable.mend();
 }
 
 #[test]
@@ -188,8 +154,8 @@ fn routes_shards_and_a_named_worker_decide_where_runs_go() {
 fn a_run_on_a_worker_that_is_killed_frozen_or_cut_off_is_recovered_on_another() {
     for mishap in ["killed", "frozen", "cut off"] {
         let site = Site::new("--lease 3s");
-        let cable = Cable::to(&site.server);
-        let first = site.worker_at(&cable.url, "--name first");
+        let cable = site.cable();
+        let first = site.worker_at(&url_of(&cable), "--name first");
         site.folder.apply(&probe("a", &format!("{ON_POOL}\ndata.do = 'sleep-until-recovered'")));
         site.folder.text("job fire a");
         site.folder.wait_until_ready("a");
@@ -197,7 +163,7 @@ fn a_run_on_a_worker_that_is_killed_frozen_or_cut_off_is_recovered_on_another() 
         match mishap {
             "killed" => first.signal(Signal::KILL),
             "frozen" => first.signal(Signal::STOP),
-            _ => cable.cut(false),
+            _ => cable.cut(),
         }
 
         let recovered = site.folder.wait_for_run("a", "succeeded");
@@ -217,7 +183,7 @@ fn a_run_on_a_worker_that_is_killed_frozen_or_cut_off_is_recovered_on_another() 
         }
         if mishap != "killed" {
             first.signal(Signal::CONT);
-            cable.cut(true);
+            jolt(&cable);
             site.wait_for_worker_log("its runs are stopped");
             wait_for("it to join again", || {
                 (site.folder.run("job fire a --worker first --data do=x --wait").code == 0)
@@ -258,12 +224,12 @@ fn a_broadcasts_retry_stays_on_its_worker_and_one_that_hangs_is_passed_over() {
 #[test]
 fn a_broken_connection_costs_no_run_and_a_restart_only_a_lease() {
     let mut site = Site::new("--lease 4s");
-    let cable = Cable::to(&site.server);
-    let _worker = site.worker_at(&cable.url, "");
+    let cable = site.cable();
+    let _worker = site.worker_at(&url_of(&cable), "");
     site.folder.apply(&probe("a", ON_POOL));
     site.folder.text("job fire a --data do=stop-when-asked");
     site.folder.wait_until_ready("a");
-    cable.cut(true);
+    jolt(&cable);
     site.folder.text("job interrupt a");
     site.folder.wait_for_run("a", "interrupted");
     assert_eq!(site.folder.json("job data a")["count"], 1);
@@ -279,12 +245,12 @@ fn a_broken_connection_costs_no_run_and_a_restart_only_a_lease() {
 #[test]
 fn counters_stay_exact_and_no_firing_is_lost_whatever_befalls_the_workers() {
     let site = Site::new("--lease 2s");
-    let cable = Cable::to(&site.server);
+    let cable = site.cable();
     let trigger = "trigger = [{ every = '50ms', times = 60, misfire = 'catch-up' }]";
     let settings = format!("{ON_POOL}\ndata = {{ do = 'sleep', millis = 60 }}\n{trigger}");
     let jobs = ["a", "b", "c", "d"];
     let workers =
-        [site.worker(""), site.worker(""), site.worker_at(&cable.url, ""), site.worker("")];
+        [site.worker(""), site.worker(""), site.worker_at(&url_of(&cable), ""), site.worker("")];
     site.folder.apply(&jobs.map(|job| probe(job, &settings)).concat());
     let wait_for_successes = |count| {
         wait_for("successes", || {
@@ -293,11 +259,11 @@ fn counters_stay_exact_and_no_firing_is_lost_whatever_befalls_the_workers() {
     };
     let mishaps: [&dyn Fn(); 6] = [
         &|| workers[0].signal(Signal::KILL),
-        &|| cable.cut(true),
+        &|| jolt(&cable),
         &|| workers[1].signal(Signal::STOP),
-        &|| cable.cut(false),
+        &|| cable.cut(),
         &|| workers[1].signal(Signal::CONT),
-        &|| cable.cut(true),
+        &|| jolt(&cable),
     ];
     for (successes, mishap) in (30..).step_by(30).zip(mishaps) {
         wait_for_successes(successes);

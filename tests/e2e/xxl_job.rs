@@ -11,12 +11,12 @@ use serde_json::{Value, json};
 
 use crate::rig::{Folder, Server, http, wait_for};
 
-const TOKEN: &str = "the-present-token";
+pub(crate) const TOKEN: &str = "the-present-token";
 const HEADER: &str = "id,job_group,job_desc,alarm_email,schedule_type,schedule_conf,misfire_strategy,\
     executor_route_strategy,executor_handler,executor_param,executor_block_strategy,executor_timeout,\
     executor_fail_retry_count,glue_type,glue_source,child_jobid,trigger_status";
 
-fn handler(name: &str, handler: &str, route: &str, lines: &str) -> String {
+pub(crate) fn handler(name: &str, handler: &str, route: &str, lines: &str) -> String {
     let run_on = format!("run_on = {{ pool = 'app', route = '{route}' }}");
     format!("[[job]]\nname = '{name}'\nhandler = '{handler}'\n{run_on}\n{lines}\n")
 }
@@ -26,7 +26,7 @@ fn free_port() -> u16 {
 }
 
 /// Once it has registered, with its address as its URL.
-fn executor(folder: &Folder, server: &Server, kind: &str) -> Server {
+pub(crate) fn executor(folder: &Folder, server: &Server, kind: &str) -> Server {
     let port = free_port().to_string();
     let mut command = Command::new(format!("xxl-executor-{kind}"));
     command.args([&format!("{}/xxl-job-admin", server.url), "app", TOKEN, &port]);

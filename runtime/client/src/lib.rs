@@ -27,7 +27,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tickcell_model::{
     Key, Name, Refusal,
-    api::{MAX_PAGE_SIZE, Page, ProblemDocument},
+    api::{MAX_PAGE_SIZE, NodeId, Page, ProblemDocument},
 };
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -42,6 +42,8 @@ pub struct Client {
     server: Url,
     token: String,
     tenant: Name,
+    /// For a worker's requests.
+    node: Option<NodeId>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -82,7 +84,7 @@ impl Client {
             .connect_timeout(CONNECT_TIMEOUT)
             .pool_idle_timeout(IDLE_TIMEOUT)
             .build()?;
-        Ok(Self { http, server, token: token.trim().into(), tenant })
+        Ok(Self { http, server, token: token.trim().into(), tenant, node: None })
     }
 
     pub fn tenant(&self) -> &Name {

@@ -1,6 +1,6 @@
 use bytes::Bytes;
 use reqwest::{Method, Response};
-use tickcell_model::api::{SchedulerInfo, Shutdown, Start};
+use tickcell_model::api::{NodeInfo, Page, SchedulerInfo, Shutdown, Start};
 
 use crate::{Client, Result};
 
@@ -20,6 +20,12 @@ impl Client {
 
     pub async fn info(&self) -> Result<SchedulerInfo> {
         self.json(self.to_server(Method::GET, &["scheduler"])).await
+    }
+
+    /// A server that is in no cluster has none.
+    pub async fn nodes(&self) -> Result<Vec<NodeInfo>> {
+        let page: Page<_, String> = self.json(self.to_server(Method::GET, &["nodes"])).await?;
+        Ok(page.items)
     }
 
     pub async fn start(&self, start: Start) -> Result<SchedulerInfo> {

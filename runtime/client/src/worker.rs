@@ -4,14 +4,25 @@ use reqwest::{Method, RequestBuilder};
 use serde::Serialize;
 use tickcell_model::{
     Refusal, Value,
-    worker::{Call, Join, Joined, News, Orders, Poll, Ticket},
+    api::NodeId,
+    worker::{Call, Join, Joined, NODE_HEADER, News, Orders, Poll, Ticket},
 };
 
 use crate::{Client, Result};
 
 impl Client {
+    /// With which of a cluster's nodes a worker needs a session. With none, it needs just one.
+    pub async fn nodes_for(&self, join: &Join) -> Result<Vec<NodeId>> {
+        self.json(self.to_workers(Method::POST, &["nodes"]).json(join)).await
+    }
+
+    /// The same, with its sessions on that node.
+    pub fn via(self, node: Option<NodeId>) -> Self {
+        Self { node, ..self }
+    }
+
     pub async fn join(&self, join: &Join) -> Result<Joined> {
-        self.json(self.to_server(Method::POST, &["workers"]).json(join)).await
+        self.json(self.to_workers(Method::POST, &[]).json(join)).await
     }
 
     pub async fn poll(&self, session: &Joined, poll: Poll) -> Result<Orders> {
@@ -36,6 +47,11 @@ impl Client {
     }
 
     fn to_session(&self, method: Method, session: &Joined, rest: &[&str]) -> RequestBuilder {
-        self.to_server(method, &[&["workers", &session.session], rest].concat())
+        self.to_workers(method, &[&[&*session.session], rest].concat())
+    }
+
+    fn to_workers(&self, method: Method, rest: &[&str]) -> RequestBuilder {
+        let request = self.to_server(method, &[&["workers"], rest].concat());
+        self.node.into_iter().fold(request, |request, node| request.header(NODE_HEADER, node.0))
     }
 }

@@ -12,7 +12,8 @@ use tokio::sync::Notify;
 use tickcell_sandbox::blocking;
 
 use crate::{
-    Clock, Plugin, PluginError, Scheduler, SecretsKey,
+    Clock, NodeSettings, Plugin, PluginError, Scheduler, SecretsKey,
+    cluster::{Cluster, Presets},
     driver::Driver,
     folding::Folding,
     janitor,
@@ -32,7 +33,8 @@ pub struct Builder {
     store: Option<Store>,
     sandbox: Setup,
     secrets_key: Option<SecretsKey>,
-    tenants: Vec<(Name, Map<String, Value>)>,
+    node: NodeSettings,
+    presets: Presets,
     max_running: NonZeroU32,
     shutdown_grace: Duration,
     clock: Clock,
@@ -50,6 +52,18 @@ pub enum StartError {
     Threads(#[from] io::Error),
     #[error("the key for secrets cannot be used: {0}")]
     SecretsKey(String),
+    #[error(
+        "this database's secrets are under another key; give every node the same \
+         TICKCELL_SECRETS_KEY, or a copy of the first one's secrets.key"
+    )]
+    OtherKey,
+    #[error(
+        "the node {0} has another token for the operator; give every node the same \
+         TICKCELL_OPERATOR_TOKEN, or a copy of the first one's operator.token"
+    )]
+    OtherToken(String),
+    #[error("this node cannot take its tenants: {0}")]
+    Cluster(Refusal),
     #[error("the tenant {name}: {refusal}")]
     Tenant { name: Name, refusal: Refusal },
     #[error("the plugin {name} cannot start:\n{error}")]
@@ -64,7 +78,8 @@ impl Default for Builder {
             store: None,
             sandbox: Setup::new(0),
             secrets_key: None,
-            tenants: Vec::new(),
+            node: NodeSettings::default(),
+            presets: Presets::default(),
             max_running: Self::DEFAULT_MAX_RUNNING,
             shutdown_grace: Self::DEFAULT_SHUTDOWN_GRACE,
             clock: Clock::System,
@@ -129,8 +144,18 @@ impl Builder {
 
     /// Creates a tenant, or changes these of its settings, before any plugin starts.
     pub fn tenant(mut self, name: Name, settings: Map<String, Value>) -> Self {
-        self.tenants.push((name, settings));
+        self.presets.settings.push((name, settings));
         self
+    }
+
+    /// Sets keys of the context map of the tenant `default`, before any plugin starts.
+    pub fn context(mut self, entries: impl IntoIterator<Item = (String, Value)>) -> Self {
+        self.presets.context.extend(entries);
+        self
+    }
+
+    pub fn node(self, node: NodeSettings) -> Self {
+        Self { node, ..self }
     }
 
     pub fn max_running(self, max_running: NonZeroU32) -> Self {
@@ -170,22 +195,20 @@ impl Builder {
     /// Opens the store, recovers what was unfinished, and initializes and starts the plugins.
     /// Nothing fires until [`Scheduler::start`].
     pub async fn build(self) -> Result<Scheduler, StartError> {
-        let (plugins, tenants) = (self.plugins.clone(), self.tenants.clone());
+        let (plugins, presets) = (self.plugins.clone(), self.presets.clone());
         let scheduler = blocking(|| self.open()).await?;
         let start = async {
-            for (name, settings) in tenants {
-                let set = match scheduler.tenant(&name) {
-                    Ok(_) => scheduler.set_tenant(&name, settings).await,
-                    Err(_) => scheduler.create_tenant(&name, settings).await.map(drop),
-                };
-                set.map_err(|refusal| StartError::Tenant { name, refusal })?;
+            if let Some(cluster) = &scheduler.0.shared.cluster {
+                cluster.catch_up(&scheduler.0.shared).await.map_err(StartError::Cluster)?;
             }
+            presets.apply(&scheduler).await?;
             scheduler.0.plugins.start(&scheduler, plugins).await
         };
         if let Err(error) = start.await {
             scheduler.shut_down().await?;
             return Err(error);
         }
+        presets.welcome_arrivals(&scheduler).await;
         Ok(scheduler)
     }
 
@@ -216,16 +239,23 @@ impl Builder {
         for define in self.host_functions {
             sandbox.link_more(define)?;
         }
+        let secrets_key = secrets_key.map_err(StartError::SecretsKey)?;
+        let joined = store.cluster().map(|it| Cluster::join(it, &self.node, &secrets_key));
+        let (cluster, pulse) = joined.transpose()?.unzip();
+        let clock = match (clock, &cluster) {
+            (Clock::System, Some(cluster)) => Clock::Shared(cluster.clock()),
+            (clock, _) => clock,
+        };
         let (mailbox, inputs) = Mailbox::new();
         clock.wake_on_change(&mailbox);
         let (up_since, local) = (clock.now(), Runner::new(sandbox));
         let (residents, listeners, vetoers, needs_trimming, tidying) = Default::default();
-        let secrets_key = secrets_key.map_err(StartError::SecretsKey)?;
         let shared = Arc::new(Shared {
             mailbox,
             clock,
             folding: Folding::start(&store)?,
             store,
+            cluster,
             local,
             pools: Default::default(),
             creating_pools: Default::default(),
@@ -245,6 +275,7 @@ impl Builder {
         let driver =
             Driver::new(shared.clone(), guests.handle().clone(), max_running.get() as usize)?;
         let mode = driver.watch_mode();
+        pulse.map(|pulse| Cluster::start(&shared, pulse, &mode)).transpose()?;
         guests.spawn(janitor::keep_tidy(Arc::downgrade(&shared), shared.needs_trimming.clone()));
         thread::Builder::new().name("tickcell-driver".into()).spawn(move || {
             driver.run(inputs);

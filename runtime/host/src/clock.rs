@@ -1,6 +1,9 @@
 use std::{
-    sync::Arc,
-    time::{Duration, SystemTime},
+    sync::{
+        Arc,
+        atomic::{AtomicI64, Ordering::Relaxed},
+    },
+    time::{Duration, Instant, SystemTime},
 };
 
 use parking_lot::Mutex;
@@ -14,6 +17,8 @@ pub enum Clock {
     #[default]
     System,
     Manual(ManualClock),
+    /// What a node of a cluster has in place of the system's.
+    Shared(SharedClock),
 }
 
 impl Clock {
@@ -22,6 +27,7 @@ impl Clock {
             #[expect(clippy::disallowed_methods, reason = "the one place that reads it")]
             Self::System => SystemTime::now().into(),
             Self::Manual(clock) => clock.now(),
+            Self::Shared(clock) => clock.now(),
         }
     }
 
@@ -29,6 +35,32 @@ impl Clock {
         if let Self::Manual(clock) = self {
             clock.0.lock().watchers.push(mailbox.clone());
         }
+    }
+}
+
+/// The database's clock, carried on between its answers by the monotonic one. So all nodes go by
+/// one time, whatever their own wall clocks say.
+#[derive(Clone)]
+pub struct SharedClock {
+    origin: Instant,
+    micros_at_origin: Arc<AtomicI64>,
+}
+
+impl SharedClock {
+    pub(crate) fn new(now: Timestamp) -> Self {
+        Self { origin: Instant::now(), micros_at_origin: Arc::new(now.micros().into()) }
+    }
+
+    pub fn now(&self) -> Timestamp {
+        let elapsed = self.origin.elapsed().as_micros() as i64;
+        Timestamp::from_micros(self.micros_at_origin.load(Relaxed) + elapsed)
+    }
+
+    /// Moves it no further than it must, for `time` to have come between those two moments.
+    pub(crate) fn keep_to(&self, time: Timestamp, between: [Instant; 2]) {
+        let [most, least] = between.map(|it| time.micros() - (it - self.origin).as_micros() as i64);
+        self.micros_at_origin
+            .store(self.micros_at_origin.load(Relaxed).clamp(least, most), Relaxed);
     }
 }
 

@@ -66,8 +66,8 @@ pub struct Events {
 }
 
 impl Events {
-    /// `None` once the scheduler has shut down, or the stream's tenant is deleted. A reader that
-    /// falls far behind gets [`EventKind::EventsMissed`] in place of the oldest.
+    /// `None` once the scheduler has shut down, or the stream's tenant is deleted or moves. A reader
+    /// that falls far behind gets [`EventKind::EventsMissed`] in place of the oldest.
     pub async fn next(&mut self) -> Option<Arc<Event>> {
         self.delivery().await.map(|delivery| delivery.event)
     }
@@ -156,8 +156,12 @@ impl Listeners {
     }
 
     /// Ends a tenant's streams, which would otherwise go on with the next tenant of that name.
-    pub(crate) fn close_those_of(&self, tenant: &Name) {
-        self.audience.lock().listeners.retain(|listener| listener.tenant.as_ref() != Some(tenant));
+    pub(crate) fn close_those_of(&self, tenant: &Name, last: Option<Event>) {
+        let last = last.map(|event| Delivery { event: Arc::new(event), number: 0, after: None });
+        let listeners = &mut self.audience.lock().listeners;
+        for listener in listeners.extract_if(.., |it| it.tenant.as_ref() == Some(tenant)) {
+            last.clone().map(|last| listener.queue.send(last));
+        }
     }
 
     fn add(

@@ -41,7 +41,7 @@ fn keep_folded(store: &Weak<Store>) {
         thread::park_timeout(INTERVAL);
         match store.upgrade().map(|store| store.fold()) {
             None => return,
-            Some(Ok(()) | Err(StoreError::Closed)) => {}
+            Some(Ok(()) | Err(StoreError::Closed | StoreError::NotOwner)) => {}
             Some(Err(error)) => {
                 tracing::error!("{error}; its journal grows until that is mended");
                 // A large backlog would have it try again at once.

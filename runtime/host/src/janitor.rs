@@ -7,7 +7,7 @@ use std::{
 };
 
 use tickcell_model::Refusal;
-use tickcell_store::{Batch, StoreError};
+use tickcell_store::Batch;
 use tokio::{
     runtime::Handle,
     sync::Notify,
@@ -16,7 +16,13 @@ use tokio::{
 
 use tickcell_sandbox::blocking;
 
-use crate::{Scheduler, driver::Tenancy, mailbox::Effort, resident::Resident, scheduler::Shared};
+use crate::{
+    Scheduler,
+    driver::Tenancy,
+    mailbox::{Effort, unavailable},
+    resident::Resident,
+    scheduler::Shared,
+};
 
 /// What is overdue at a start goes first.
 const FIRST_DELAY: Duration = Duration::from_secs(15);
@@ -55,11 +61,18 @@ async fn pass(shared: &Arc<Shared>, thorough: bool) -> Result<(), Refusal> {
     // One tenant's damaged row must not leave the others to grow.
     let mut result = Ok(());
     for tenant in &residents {
-        if tenant.is_deleted() {
-            result = result.and(purge(shared, tenant).await);
-        } else if thorough || tenant.has_too_much_history() {
-            result = result.and(tidy(shared, tenant, thorough).await);
-        }
+        let tidied = if tenant.is_deleted() {
+            purge(shared, tenant).await
+        } else if tenant.is_unmeasured.swap(false, Ordering::Relaxed)
+            || thorough
+            || tenant.has_too_much_history()
+        {
+            tidy(shared, tenant, thorough).await
+        } else {
+            continue;
+        };
+        // Its next node does what is left.
+        result = result.and(if tenant.door.has_left() { Ok(()) } else { tidied });
     }
     result
 }
@@ -118,8 +131,4 @@ async fn alone(
         work(&shared, runtime)
     })
     .await
-}
-
-fn unavailable(error: StoreError) -> Refusal {
-    Refusal::Unavailable(error.to_string())
 }

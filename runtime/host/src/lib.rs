@@ -24,10 +24,13 @@
 //!
 //! A [`Plugin`] follows the scheduler's life cycle, and may veto runs. [`Builder::host_functions`]
 //! gives jobs functions of your own. With a [`ManualClock`], a test decides what time it is.
+//! Schedulers that are given the same [`Store::postgres`] share its tenants out among themselves.
 
 mod builder;
 mod callbacks;
 mod clock;
+mod cluster;
+mod door;
 mod driver;
 mod events;
 mod folding;
@@ -47,7 +50,9 @@ mod wasm_plugin;
 
 pub use async_trait::async_trait;
 pub use builder::{Builder, StartError};
-pub use clock::{Clock, ManualClock};
+pub use clock::{Clock, ManualClock, SharedClock};
+pub use cluster::{Location, NodeAddress, NodeSettings, Peer};
+pub use door::Visit;
 pub use events::Events;
 pub use handle::{PendingFiring, Rehearsal, Tenant, Upload};
 pub use plugin::{Interests, Plugin, PluginError};

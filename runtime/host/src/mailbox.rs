@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, mpsc};
 
-use tickcell_model::{Refusal, Timestamp};
+use tickcell_model::{Name, Refusal, Timestamp};
 use tokio::sync::oneshot;
 
 use crate::{
@@ -33,7 +33,11 @@ pub(crate) enum Input {
     Control(Work<Driver>),
     Ended(Arc<Resident>, Box<Ended>),
     Returned(Box<Loan>),
-    /// The clock was moved.
+    /// Hand over tenants until there are only so many.
+    KeepOnly(usize),
+    /// Their leases are lost.
+    Evict(Vec<Name>, oneshot::Sender<()>),
+    /// Something that it waits for may have changed.
     Wake,
     Enter(Mode),
     AskMode(oneshot::Sender<Mode>),
@@ -91,6 +95,10 @@ impl Mailbox {
         })));
         answer.await.map_err(|_| unknown_outcome())?
     }
+}
+
+pub(crate) fn unavailable(why: impl ToString) -> Refusal {
+    Refusal::Unavailable(why.to_string())
 }
 
 pub(crate) fn unknown_outcome() -> Refusal {

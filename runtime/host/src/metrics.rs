@@ -86,9 +86,9 @@ impl Metrics {
 }
 
 impl Scheduler {
-    /// The totals of all tenants, and the figures of those in `named`, in the OpenMetrics format.
+    /// The totals of its own tenants, and the figures of those in `named`, in the OpenMetrics format.
     /// It does not wait for the store, so it tells when that fails.
-    pub fn metrics(&self, named: &[Tenant]) -> String {
+    pub fn metrics(&self, named: &[Tenant], names_nodes: bool) -> String {
         let (shared, mut registry) = (&self.0.shared, Registry::with_prefix("tickcell"));
         let Metrics { runs, lateness, run_time, commit_time, store_works } = &shared.metrics;
         let gauge = |value: usize| {
@@ -140,6 +140,22 @@ impl Scheduler {
                 help,
                 gauge(pools.iter().flat_map(|it| &it.workers).map(count).sum()),
             );
+        }
+        if let Some(cluster) = &shared.cluster {
+            let roll = cluster.roll();
+            let heard = roll.members.iter().filter(|member| !member.is_silent).count();
+            registry.register("nodes", "Nodes that renew their leases", gauge(heard));
+            registry.register("unowned_tenants", "Tenants that have no node", gauge(roll.unowned));
+            let holds = gauge(cluster.holds_lease().into());
+            registry.register("lease_held", "0 while this node cannot renew its lease", holds);
+            if names_nodes {
+                let tenants = Family::<Labels, Gauge>::default();
+                for member in &roll.members {
+                    let labels = vec![("node", member.profile.name.clone())];
+                    tenants.get_or_create(&labels).inc_by(member.tenants as i64);
+                }
+                registry.register("node_tenants", "The tenants of each node", tenants);
+            }
         }
         if !named.is_empty() {
             register_pools(registry.sub_registry_with_prefix("pool"), named);

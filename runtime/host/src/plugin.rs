@@ -1,7 +1,7 @@
 use async_trait::async_trait;
 use tickcell_model::{Event, EventFilter, Name, Run};
 
-use crate::Scheduler;
+use crate::{Scheduler, Tenant};
 
 pub type PluginError = Box<dyn std::error::Error + Send + Sync>;
 
@@ -10,6 +10,8 @@ pub type PluginError = Box<dyn std::error::Error + Send + Sync>;
 /// Plugins are initialized in the order in which they were added, then started in that order, and
 /// shut down in the opposite one. Nothing fires before all have started. They hear of each event,
 /// and are asked about each run, in that order too.
+///
+/// In a cluster each node has its own plugins, which hear only of that node's tenants.
 #[async_trait]
 pub trait Plugin: Send + Sync {
     /// What messages call it.
@@ -27,6 +29,12 @@ pub trait Plugin: Send + Sync {
 
     /// Begins its work. An error stops the scheduler from starting.
     async fn start(&self, _scheduler: &Scheduler) -> Result<(), PluginError> {
+        Ok(())
+    }
+
+    /// In a cluster, a tenant has come to this node since `start`. Its jobs do not wait for this. An
+    /// error is logged.
+    async fn on_arrival(&self, _tenant: &Tenant) -> Result<(), PluginError> {
         Ok(())
     }
 

@@ -1,12 +1,13 @@
 //! A scheduler's plugins, through their life cycle.
 
-use std::{sync::Arc, time::Duration};
+use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
+use futures_util::FutureExt;
 use parking_lot::Mutex;
 use tickcell_model::{EventFilter, printable};
 use tokio::{task::JoinHandle, time::timeout};
 
-use crate::{Plugin, Scheduler, StartError};
+use crate::{Plugin, Scheduler, StartError, Tenant};
 
 /// How long the plugins get to hear the last events, and then each one to shut down.
 const LAST_WAIT: Duration = Duration::from_secs(10);
@@ -41,8 +42,11 @@ impl PluginSet {
                 vetoers.push((plugin.clone(), filter.clone()));
             }
             if !filter.is_nothing() {
-                let task = shared.listeners.tell(plugin.clone(), filter, &shared.clock);
-                self.listening.lock().push(task);
+                self.end_before_shutdown(shared.listeners.tell(
+                    plugin.clone(),
+                    filter,
+                    &shared.clock,
+                ));
             }
         }
         shared.vetoers.set(vetoers);
@@ -50,6 +54,22 @@ impl PluginSet {
             plugin.start(scheduler).await.map_err(|error| blame(&**plugin, error))?;
         }
         Ok(())
+    }
+
+    pub(crate) async fn tell_of_arrival(&self, tenant: &Tenant) {
+        let plugins = self.active.lock().clone();
+        for plugin in plugins {
+            let result = AssertUnwindSafe(plugin.on_arrival(tenant)).catch_unwind().await;
+            if let Err(error) = result.unwrap_or_else(|_| Err("it panicked".into())) {
+                let (name, tenant, error) = (plugin.name(), tenant.name(), error.to_string());
+                tracing::error!(%tenant, "the plugin {name} failed: {}", printable(&error));
+            }
+        }
+    }
+
+    /// For a task that calls plugins.
+    pub(crate) fn end_before_shutdown(&self, task: JoinHandle<()>) {
+        self.listening.lock().push(task);
     }
 
     pub(crate) fn names(&self) -> Vec<String> {

@@ -1,26 +1,28 @@
 //! What of a tenant is shared between threads.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeMap, HashMap},
     sync::{
         Arc,
-        atomic::{AtomicU64, Ordering},
+        atomic::{AtomicBool, AtomicU64, Ordering},
     },
 };
 
 use parking_lot::{Mutex, RwLock};
 use tickcell_engine::Account;
-use tickcell_model::{Name, Pace, RunId, TenantDef, TenantState, api::Status};
+use tickcell_model::{
+    Name, Pace, PoolDef, Refusal, RunId, Stop, TenantDef, TenantState, Timestamp, api::Status,
+};
 use tickcell_sandbox::{LiveRun, Sandbox, Share};
 use tokio::sync::{Notify, Semaphore};
 
-use crate::pool::Ledger;
+use crate::{door::Door, mailbox::unavailable, pool::Ledger};
 
 /// Past this, callers wait for a place. Reports need none, because `max_running` bounds them.
 const MAX_QUEUED_COMMANDS: usize = 1024;
 
-/// A tenant that is deleted and created again has a new one, so nothing that holds the old one
-/// can reach it.
+/// A tenant that is created again, or comes back from another node, has a new one. So nothing that
+/// holds the old one can reach it.
 pub(crate) struct Resident {
     pub(crate) name: Name,
     /// As it is on disk.
@@ -38,6 +40,9 @@ pub(crate) struct Resident {
     pub(crate) guest_calls: Mutex<Pace>,
     /// What the last trimming left, and what has come since.
     pub(crate) history_bytes: AtomicU64,
+    /// It has come from another node, so that figure is not known yet.
+    pub(crate) is_unmeasured: AtomicBool,
+    pub(crate) door: Door,
 }
 
 impl Resident {
@@ -54,7 +59,35 @@ impl Resident {
             upload_turn: Arc::new(Semaphore::new(1)),
             guest_calls: Mutex::default(),
             history_bytes: AtomicU64::new(0),
+            is_unmeasured: AtomicBool::new(false),
+            door: Door::default(),
         })
+    }
+
+    /// Stands for a tenant that is with another node.
+    pub(crate) fn absent(name: Name, sandbox: &Sandbox) -> Arc<Self> {
+        let resident = Self::new(TenantDef::new(name, Timestamp::MIN), sandbox);
+        resident.door.leave();
+        resident
+    }
+
+    pub(crate) fn check_here(&self) -> Result<(), Refusal> {
+        match self.door.has_left() {
+            true => Err(unavailable(format!("the tenant {} is with another node", self.name))),
+            false => Ok(()),
+        }
+    }
+
+    pub(crate) fn shared_pools(&self) -> BTreeMap<Name, Arc<PoolDef>> {
+        let mut pools = BTreeMap::clone(&self.account.read().pools);
+        pools.retain(|_, pool| pool.info.shared);
+        pools
+    }
+
+    pub(crate) fn stop_runs(&self, sandbox: &Sandbox, why: Stop, which: impl Fn(RunId) -> bool) {
+        for (_, live) in self.live.lock().iter().filter(|(run, _)| which(**run)) {
+            sandbox.stop(live, why);
+        }
     }
 
     pub(crate) fn tenant(&self) -> Arc<TenantDef> {
@@ -74,13 +107,16 @@ impl Resident {
     }
 
     /// Resolves when the run's outcome is on disk.
-    pub(crate) async fn wait_until_stored(&self, run: RunId) {
+    pub(crate) async fn wait_until_stored(&self, run: RunId) -> Result<(), Refusal> {
         loop {
             let stored = self.runs_stored.notified();
             if self.live_run(run).is_none() {
-                return;
+                return Ok(());
             }
-            stored.await;
+            tokio::select! {
+                () = stored => {}
+                () = self.door.left() => return self.check_here(),
+            }
         }
     }
 

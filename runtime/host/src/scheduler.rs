@@ -2,10 +2,7 @@ use std::{collections::BTreeMap, io, num::NonZeroU32, path::PathBuf, sync::Arc, 
 
 use parking_lot::RwLock;
 use tickcell_egress::Egress;
-use tickcell_model::{
-    Event, EventFilter, EventKind, Name, Refusal, Timestamp,
-    api::{SchedulerInfo, SchedulerState},
-};
+use tickcell_model::{Event, EventFilter, EventKind, Name, Refusal, Timestamp, api::SchedulerInfo};
 use tickcell_sandbox::{Runner, blocking};
 use tickcell_store::{BackupError, Store, StoreError};
 use tokio::{
@@ -15,6 +12,7 @@ use tokio::{
 
 use crate::{
     Builder, Clock, Events, SecretsKey,
+    cluster::Cluster,
     driver::Mode,
     events::{Listeners, MAX_QUEUED_EVENTS},
     folding::Folding,
@@ -54,6 +52,8 @@ pub(crate) struct Shared {
     pub(crate) mailbox: Mailbox,
     pub(crate) clock: Clock,
     pub(crate) store: Arc<Store>,
+    /// `None` unless nodes share the store.
+    pub(crate) cluster: Option<Cluster>,
     pub(crate) folding: Folding,
     pub(crate) local: Runner,
     pub(crate) pools: Pools,
@@ -72,6 +72,18 @@ pub(crate) struct Shared {
 }
 
 impl Shared {
+    /// Whether no other node can have taken its tenants.
+    pub(crate) fn holds_lease(&self) -> bool {
+        self.cluster.as_ref().is_none_or(Cluster::holds_lease)
+    }
+
+    fn enter(&self, mode: Mode) {
+        match &self.cluster {
+            Some(cluster) => cluster.enter(mode, &self.mailbox),
+            None => drop(self.mailbox.send(Input::Enter(mode))),
+        }
+    }
+
     /// Publishes an event that concerns the scheduler as a whole.
     pub(crate) fn announce(&self, kind: EventKind, message: Option<&str>) {
         let message = message.map(String::from);
@@ -86,35 +98,31 @@ impl Scheduler {
 
     /// Lets triggers fire. A new scheduler is in standby.
     pub fn start(&self) {
-        self.0.shared.mailbox.send(Input::Enter(Mode::Started));
+        self.0.shared.enter(Mode::Started);
     }
 
     /// Stands by for that long, unless it has started already, and then starts.
     pub fn start_after(&self, delay: Duration) {
-        self.0.shared.mailbox.send(Input::Enter(Mode::StartsAt(self.now() + delay)));
+        self.0.shared.enter(Mode::StartsAt(self.now() + delay));
     }
 
     /// Starts no run until [`start`](Self::start). Live runs go on, commands are taken, and the
     /// times that pass are left to their misfire policies.
     pub fn standby(&self) {
-        self.0.shared.mailbox.send(Input::Enter(Mode::Standby));
+        self.0.shared.enter(Mode::Standby);
     }
 
     pub async fn info(&self) -> Result<SchedulerInfo, Refusal> {
         let (sender, mode) = oneshot::channel();
         self.0.shared.mailbox.send(Input::AskMode(sender));
-        let (state, starts_at) = match mode.await.map_err(|_| unknown_outcome())? {
-            Mode::Standby => (SchedulerState::Standby, None),
-            Mode::StartsAt(time) => (SchedulerState::Standby, Some(time)),
-            Mode::Started => (SchedulerState::Started, None),
-            Mode::ShuttingDown | Mode::Exited => (SchedulerState::ShuttingDown, None),
-        };
+        let mode = mode.await.map_err(|_| unknown_outcome())?;
         Ok(SchedulerInfo {
             name: self.0.name.clone(),
+            node: self.0.shared.cluster.as_ref().map(Cluster::name),
             version: env!("CARGO_PKG_VERSION").into(),
-            state,
+            state: mode.state(),
             up_since: self.0.up_since,
-            starts_at,
+            starts_at: if let Mode::StartsAt(time) = mode { Some(time) } else { None },
             max_running: self.0.max_running.get(),
             plugins: self.0.plugins.names(),
         })
@@ -146,6 +154,9 @@ impl Scheduler {
 
     /// Starts no more runs, gives the live ones the grace time, and cuts off those that remain.
     /// Then it shuts down the plugins and closes the store. It cannot be started again.
+    ///
+    /// In a cluster, it hands each tenant over at the first moment when that has no run, and until
+    /// then goes on with its jobs.
     pub async fn shut_down(&self) -> Result<(), StoreError> {
         self.0.shut_down.get_or_init(|| self.drain_and_close()).await.clone()
     }
@@ -179,6 +190,11 @@ impl Scheduler {
 
         shared.mailbox.send(Input::Exit);
         let exited = self.0.mode.clone().wait_for(|mode| *mode == Mode::Exited).await.is_ok();
+        if let Some(cluster) = &shared.cluster
+            && let Err(error) = cluster.leave().await
+        {
+            tracing::warn!("this node's tenants are free only once its lease has ended: {error}");
+        }
         let (store, _janitor_is_out) = (shared.store.clone(), shared.tidying.lock().await);
         blocking(move || store.close()).await?;
         let fault = match (exited, all_stored) {

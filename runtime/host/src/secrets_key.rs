@@ -88,7 +88,11 @@ pub fn read_or_make_key_file<T: FromStr<Err = &'static str>>(path: &Path) -> io:
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
         writeln!(file, "{}", hex::encode(random::<32>()?))?;
         file.as_file().sync_all()?;
-        file.persist_noclobber(path)?;
+        // Nodes that share a folder may start together.
+        match file.persist_noclobber(path) {
+            Err(failed) if failed.error.kind() == io::ErrorKind::AlreadyExists => {}
+            persisted => drop(persisted?),
+        }
         // What is sealed with it must not outlast it in a power cut.
         #[cfg(unix)]
         fs::File::open(folder.join("."))?.sync_all()?;

@@ -5,31 +5,43 @@ use std::{path::Path, sync::Arc};
 use serde_json::{Map, Value};
 use tickcell_model::{
     CodeHash, FieldPath, Name, Refusal, Role, TenantDef, TenantSettings, TenantState, TokenInfo,
+    api::{Page, PageQuery, page_size},
     did_you_mean,
 };
+use tickcell_sandbox::blocking;
 
 use crate::{
-    Scheduler, Tenant,
+    Location, Scheduler, Tenant,
     handle::{Caller, Deed, OPERATOR},
     janitor,
+    mailbox::unavailable,
     resident::Resident,
 };
 
 impl Scheduler {
-    /// The tenant `default`, which is the operator's own.
+    /// The tenant `default`, which is the operator's own. In a cluster, it may not be
+    /// [here](Tenant::is_here).
     pub fn default_tenant(&self) -> Tenant {
-        self.tenant(&Name::DEFAULT_TENANT).expect("it is never deleted")
+        self.tenant(&Name::DEFAULT_TENANT).unwrap_or_else(|_| self.absent(Name::DEFAULT_TENANT))
     }
 
-    /// A handle that may do everything.
+    /// A handle that may do everything. In a cluster, this knows only this node's tenants.
     pub fn tenant(&self, name: &Name) -> Result<Tenant, Refusal> {
         let resident = self.resident(name).ok_or_else(|| {
-            let tenants = self.tenants();
-            let known = tenants.iter().map(|tenant| tenant.name.as_str());
+            let tenants = self.all_tenants();
+            let known = tenants.iter().map(|tenant| tenant.name().as_str());
             let hint = did_you_mean(name.as_str(), known, "create it first");
             Refusal::NotFound(format!("no tenant is named {:?}; {hint}", name.as_str()))
         })?;
         Ok(self.handle(resident, Caller::Owner(OPERATOR.into())))
+    }
+
+    /// Like [`tenant`](Self::tenant), but one that is not [here](Tenant::is_here) is no error.
+    pub async fn find_tenant(&self, name: &Name) -> Result<Tenant, Refusal> {
+        match self.locate(name).await? {
+            Location::Here(_) => self.tenant(name),
+            _ => Ok(self.absent(name.clone())),
+        }
     }
 
     /// A handle that may do what a token's role allows, for as long as that token is good.
@@ -44,12 +56,21 @@ impl Scheduler {
         tenant.require(Role::View).map(|()| tenant)
     }
 
-    /// In the order of their names.
-    pub fn tenants(&self) -> Vec<TenantDef> {
-        self.all_tenants().iter().map(|tenant| TenantDef::clone(&tenant.definition())).collect()
+    /// Those whose names contain `part`, on whichever node, in the order of their names.
+    pub async fn tenants(
+        &self,
+        part: &str,
+        query: PageQuery,
+    ) -> Result<Page<TenantDef, String>, Refusal> {
+        let (store, part) = (self.0.shared.store.clone(), part.to_owned());
+        let (cursor, limit) = (query.cursor.clone().unwrap_or_default(), page_size(query.limit));
+        let tenants = blocking(move || store.tenants_after(&cursor, &part, limit + 1)).await;
+        let mut page = query.cut(tenants.map_err(unavailable)?, |tenant| tenant.name.as_str());
+        page.items.retain(|tenant| tenant.state != TenantState::Deleting);
+        Ok(page)
     }
 
-    /// A handle on each, that may do everything.
+    /// A handle on each that is here, that may do everything.
     pub fn all_tenants(&self) -> Vec<Tenant> {
         self.handles(|_| true)
     }
@@ -71,7 +92,12 @@ impl Scheduler {
         let deed = [OPERATOR.into(), "tenant create".into(), subject];
         let tenant = TenantDef::new(name.clone(), self.now()).patched(settings)?;
         check_mounts(&tenant.settings, self.0.shared.data_dir.as_deref())?;
-        self.0.shared.mailbox.control(|driver, now| driver.add_tenant(tenant, deed, now)).await?;
+        let shared = &self.0.shared;
+        let create = shared.mailbox.control(|driver, now| driver.add_tenant(tenant, deed, now));
+        match &shared.cluster {
+            Some(cluster) => cluster.found(shared, name, create).await?,
+            None => create.await?,
+        }
         self.tenant(name)
     }
 
@@ -114,8 +140,14 @@ impl Scheduler {
         let resident = self.tenant(name)?.resident().clone();
         self.set_state(name, "tenant delete", TenantState::Deleting).await?;
         let deed = [OPERATOR.into(), "tenant delete".into(), name.to_string()];
-        self.default_tenant().note(deed).await?;
-        janitor::purge(&self.0.shared, &resident).await
+        let Some(cluster) = &self.0.shared.cluster else {
+            self.default_tenant().note(deed).await?;
+            return janitor::purge(&self.0.shared, &resident).await;
+        };
+        cluster.post_deed(deed).await?;
+        janitor::purge(&self.0.shared, &resident).await?;
+        // Its name is free only once its lease has ended.
+        cluster.catch_up(&self.0.shared).await
     }
 
     async fn set_state(
@@ -134,6 +166,11 @@ impl Scheduler {
 
     fn resident(&self, name: &Name) -> Option<Arc<Resident>> {
         self.0.shared.residents.read().get(name).filter(|resident| !resident.is_deleted()).cloned()
+    }
+
+    fn absent(&self, name: Name) -> Tenant {
+        let resident = Resident::absent(name, self.0.shared.local.sandbox());
+        self.handle(resident, Caller::Owner(OPERATOR.into()))
     }
 
     fn handle(&self, resident: Arc<Resident>, caller: Caller) -> Tenant {

@@ -85,7 +85,7 @@ pub(crate) fn bearer_token(headers: &HeaderMap) -> Result<&str, HttpError> {
 
 /// `None` is the operator.
 pub(crate) fn authenticate(app: &App, token: &str) -> Result<Option<Tenant>, HttpError> {
-    if app.operator_tokens.iter().any(|own| own.is(token)) {
+    if app.is_operators(token) {
         return Ok(None);
     }
     app.scheduler.authenticate(token).map(Some).map_err(unauthorized)

@@ -7,6 +7,7 @@ mod api;
 mod body;
 mod console;
 mod extract;
+mod forward;
 mod guard;
 mod listen;
 mod metrics;
@@ -20,8 +21,9 @@ mod xxl_job;
 
 use std::{io, sync::Arc, time::Duration};
 
-use axum::{Router, http::StatusCode, routing::get};
+use axum::{Router, http::StatusCode, middleware, routing::get};
 use console::Sessions;
+use forward::Relay;
 use problem::HttpError;
 use throttle::Throttles;
 use tickcell_host::Scheduler;
@@ -41,20 +43,29 @@ struct App {
     operator_tokens: Arc<[Token]>,
     throttles: Arc<Throttles>,
     sessions: Arc<Sessions>,
+    relay: Arc<Relay>,
     patience: Duration,
+}
+
+impl App {
+    fn is_operators(&self, token: &str) -> bool {
+        self.operator_tokens.iter().any(|own| own.is(token))
+    }
 }
 
 impl Server {
     pub const DEFAULT_PATIENCE: Duration = Duration::from_secs(10);
 
-    /// Any of `operator_tokens` opens all of the API. A client has `patience` for its handshake,
-    /// for a request's head, and for each pause in sending or in receiving.
+    /// Any of `operator_tokens` opens all of the API, and the nodes of a cluster have the first in
+    /// common. A client has `patience` for its handshake, for a request's head, and for each pause
+    /// in sending or in receiving.
     pub fn new(scheduler: Scheduler, operator_tokens: Vec<Token>, patience: Duration) -> Self {
         let app = App {
             scheduler,
             operator_tokens: operator_tokens.into(),
             throttles: Arc::default(),
             sessions: Arc::default(),
+            relay: Arc::default(),
             patience,
         };
         let router = api::routes(&app)
@@ -76,6 +87,10 @@ impl Server {
                 )
             })
             .with_state(app.clone());
+        let router = match app.scheduler.node() {
+            Some(_) => router.layer(middleware::from_fn_with_state(app.clone(), forward::forward)),
+            None => router,
+        };
         Self { router, app }
     }
 

@@ -2,7 +2,7 @@
 
 use std::{
     collections::HashMap,
-    net::{IpAddr, Ipv6Addr},
+    net::{IpAddr, Ipv6Addr, SocketAddr},
     pin::pin,
     sync::{Arc, Weak},
     time::Duration,
@@ -61,7 +61,10 @@ impl Server {
                 sleep(ACCEPT_PAUSE).await;
                 continue;
             };
-            let Some(visit) = visitors.admit(peer.ip()) else { continue };
+            let visit = visitors.admit(peer.ip());
+            if visit.is_none() && !self.is_a_node(peer.ip()) {
+                continue;
+            }
             let connection = self.clone().connect(stream, tls.clone(), closing.clone());
             connections.spawn(async move {
                 connection.await;
@@ -72,6 +75,14 @@ impl Server {
         while connections.join_next().await.is_some() {}
     }
 
+    /// Another node's connections are those of many clients.
+    fn is_a_node(&self, address: IpAddr) -> bool {
+        self.app.scheduler.peers().iter().any(|peer| {
+            let at = peer.url.split_once("://").and_then(|(_, it)| it.parse::<SocketAddr>().ok());
+            at.is_some_and(|at| at.ip() == address.to_canonical())
+        })
+    }
+
     async fn connect(self, stream: TcpStream, tls: Option<Tls>, closing: watch::Receiver<()>) {
         stream.set_nodelay(true).ok();
         let mut stream = TimeoutWriter::new(stream);
@@ -79,7 +90,7 @@ impl Server {
         let stream = pin!(stream);
         match tls {
             None => self.converse(stream, None, closing).await,
-            Some(Tls(acceptor)) => {
+            Some(Tls { acceptor, .. }) => {
                 if let Ok(Ok(stream)) = timeout(self.app.patience, acceptor.accept(stream)).await {
                     self.converse(stream, Some(OverTls), closing).await;
                 }

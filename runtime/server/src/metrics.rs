@@ -14,10 +14,10 @@ pub(crate) async fn scrape(
     headers: HeaderMap,
 ) -> Result<impl IntoResponse, HttpError> {
     let caller = headers.contains_key(header::AUTHORIZATION).then(|| guard::bearer(&app, &headers));
-    let named = match caller.transpose()? {
-        None => Vec::new(),
-        Some(None) => app.scheduler.all_tenants(),
-        Some(Some(own)) => vec![own],
+    let (named, is_operator) = match caller.transpose()? {
+        None => (Vec::new(), false),
+        Some(None) => (app.scheduler.all_tenants(), true),
+        Some(Some(own)) => (vec![own], false),
     };
-    Ok(([(header::CONTENT_TYPE, MEDIA_TYPE)], app.scheduler.metrics(&named)))
+    Ok(([(header::CONTENT_TYPE, MEDIA_TYPE)], app.scheduler.metrics(&named, is_operator)))
 }

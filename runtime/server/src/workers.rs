@@ -10,6 +10,7 @@ use axum::{
 use tickcell_host::WorkerSession;
 use tickcell_model::{
     Refusal, Size, Value,
+    api::NodeId,
     worker::{Joined, Orders},
 };
 
@@ -21,18 +22,25 @@ use crate::{
     problem::HttpError,
 };
 
+pub(crate) const PREFIX: &str = "/api/v1/workers";
+const NODES: &str = "/api/v1/workers/nodes";
 const MAX_SMALL: Size = Size::kib(4);
 /// Room for a run's writes and its log, with each byte escaped.
 const MAX_LARGE: Size = Size::mib(16);
 
 pub(crate) fn routes() -> Router<App> {
     Router::new()
-        .route("/api/v1/workers", post(join))
+        .route(PREFIX, post(join))
+        .route(NODES, post(nodes))
         .route("/api/v1/workers/{session}", delete(leave))
         .route("/api/v1/workers/{session}/poll", post(poll))
         .route("/api/v1/workers/{session}/news", post(tell))
         .route("/api/v1/workers/{session}/call", post(call))
         .route("/api/v1/workers/{session}/code/{id}", get(code))
+}
+
+pub(crate) fn is_in_session(path: &str) -> bool {
+    ![PREFIX, NODES].contains(&path)
 }
 
 struct Session(WorkerSession);
@@ -44,6 +52,15 @@ impl FromRequestParts<App> for Session {
         let session = parameter::<String>(parts, "session").await?.unwrap_or_default();
         Ok(Self(app.scheduler.worker_session(bearer_token(&parts.headers)?, &session)?))
     }
+}
+
+async fn nodes(
+    State(app): State<App>,
+    parts: Parts,
+    request: Request,
+) -> Result<Json<Vec<NodeId>>, HttpError> {
+    let join = read_json(request, MAX_SMALL, &app).await?;
+    Ok(Json(app.scheduler.nodes_for(bearer_token(&parts.headers)?, &join)?))
 }
 
 async fn join(

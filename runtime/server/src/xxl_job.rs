@@ -3,7 +3,7 @@
 use axum::{
     Json, Router,
     extract::{Request, State},
-    http::request::Parts,
+    http::{HeaderMap, request::Parts},
     routing::any,
 };
 use serde::Deserialize;
@@ -12,7 +12,7 @@ use tickcell_model::{Refusal, Size, shorten};
 
 use crate::{App, body::read_json, problem::HttpError};
 
-const PREFIX: &str = "/xxl-job-admin/";
+pub(crate) const PREFIX: &str = "/xxl-job-admin/";
 const TOKEN_HEADER: &str = "XXL-JOB-ACCESS-TOKEN";
 const MAX_REGISTRATION: Size = Size::kib(16);
 /// An executor sends all that it has at once, each with a message of up to 50,000 characters.
@@ -30,6 +30,10 @@ pub(crate) fn routes() -> Router<App> {
     Router::new().route(&format!("{PREFIX}{{*method}}"), any(answer))
 }
 
+pub(crate) fn token(headers: &HeaderMap) -> &str {
+    headers.get(TOKEN_HEADER).and_then(|token| token.to_str().ok()).unwrap_or_default().trim()
+}
+
 async fn answer(State(app): State<App>, parts: Parts, request: Request) -> Json<Value> {
     Json(match carry_out(&app, &parts, request).await {
         Ok(()) => json!({ "code": 200, "msg": null }),
@@ -38,8 +42,7 @@ async fn answer(State(app): State<App>, parts: Parts, request: Request) -> Json<
 }
 
 async fn carry_out(app: &App, parts: &Parts, request: Request) -> Result<(), HttpError> {
-    let token = parts.headers.get(TOKEN_HEADER).and_then(|token| token.to_str().ok());
-    let admin = app.scheduler.xxl_job_admin(token.unwrap_or_default().trim())?;
+    let admin = app.scheduler.xxl_job_admin(token(&parts.headers))?;
     // An admin's address that ends in a slash gives two.
     let method = parts.uri.path().trim_start_matches(PREFIX).trim_start_matches('/');
     if parts.method != "POST" {

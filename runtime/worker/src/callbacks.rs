@@ -39,7 +39,7 @@ impl RunHost for Callbacks {
     }
 
     fn now(&self) -> Timestamp {
-        (self.session.worker.clock)()
+        (self.session.shop.worker.clock)()
     }
 
     fn share(&self) -> &Arc<Share> {

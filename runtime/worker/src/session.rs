@@ -13,16 +13,16 @@ use parking_lot::Mutex;
 use serde_json::value::{RawValue, to_raw_value};
 use tickcell_model::{
     Job, JobDataMap, Name, Outcome, Refusal, RunReport, RunRequest, Secret, SecretInfo, Stop,
-    Template, TenantDef, Timestamp,
+    Template, Timestamp,
     worker::{Glimpse, News, Orders, RunNews, RunStatus, Ticket},
 };
-use tickcell_sandbox::{LiveRun, Runner, Share};
+use tickcell_sandbox::LiveRun;
 use tokio::{
-    sync::{Notify, Semaphore, watch},
+    sync::{Notify, watch},
     time::{sleep, timeout},
 };
 
-use crate::{Mode, Worker, callbacks::Callbacks, link::Link};
+use crate::{Mode, callbacks::Callbacks, link::Link, shop::Shop};
 
 /// How often a live run's log and progress are sent.
 const NEWS_INTERVAL: Duration = Duration::from_millis(200);
@@ -34,26 +34,20 @@ const GATHERING: Duration = Duration::from_millis(3);
 const LEAVE_PATIENCE: Duration = Duration::from_secs(1);
 
 pub(crate) struct Session {
-    pub(crate) worker: Arc<Worker>,
+    pub(crate) shop: Arc<Shop>,
     pub(crate) link: Link,
     /// Counts the guests' calls.
     pub(crate) calls: AtomicU64,
-    runner: Arc<Runner>,
     runs: Mutex<HashMap<Ticket, Arc<LiveRun>>>,
-    shares: Mutex<HashMap<Name, Arc<Share>>>,
-    /// A run that names this worker is sent even when it is full.
-    slots: Semaphore,
     /// [`RunNews`], oldest first.
     outbox: Mutex<Vec<Box<RawValue>>>,
     has_news: Notify,
 }
 
 impl Session {
-    pub(crate) fn new(worker: &Arc<Worker>, runner: &Arc<Runner>, link: Link) -> Arc<Self> {
-        let (calls, runs, shares, outbox, has_news) = Default::default();
-        let (worker, runner, slots) =
-            (worker.clone(), runner.clone(), Semaphore::new(worker.join.slots.get() as usize));
-        Arc::new(Self { worker, link, calls, runner, runs, shares, slots, outbox, has_news })
+    pub(crate) fn new(shop: &Arc<Shop>, link: Link) -> Arc<Self> {
+        let (calls, runs, outbox, has_news) = Default::default();
+        Arc::new(Self { shop: shop.clone(), link, calls, runs, outbox, has_news })
     }
 
     pub(crate) async fn serve(self: Arc<Self>, mode: watch::Receiver<Mode>) {
@@ -92,11 +86,10 @@ impl Session {
     }
 
     fn obey(self: &Arc<Self>, Orders { tenants, settings, starts, stops, .. }: Orders) {
-        let tenants = Vec::from_iter(
-            tenants
-                .into_iter()
-                .map(|(it, context)| (self.share_of(&it.name), self.at_home(it), context)),
-        );
+        let tenants =
+            Vec::from_iter(tenants.into_iter().map(|(it, context)| {
+                (self.shop.share_of(&it.name), self.shop.at_home(it), context)
+            }));
         let templates = Vec::from_iter(
             settings.into_iter().map(|settings| Arc::new(Template { source: "".into(), settings })),
         );
@@ -131,10 +124,13 @@ impl Session {
             let live =
                 Arc::new(LiveRun::new(Arc::new(Callbacks { session, ticket, tenant, share })));
             self.runs.lock().insert(ticket, live.clone());
-            self.worker.guests.spawn(self.clone().run(ticket, Arc::new(request), live));
+            self.shop.worker.guests.spawn(self.clone().run(ticket, Arc::new(request), live));
         }
         for (ticket, why) in stops {
-            self.runs.lock().get(&ticket).inspect(|live| self.runner.sandbox().stop(live, why));
+            self.runs
+                .lock()
+                .get(&ticket)
+                .inspect(|live| self.shop.runner.sandbox().stop(live, why));
         }
     }
 
@@ -142,10 +138,10 @@ impl Session {
         let execution = AssertUnwindSafe(async {
             let _slot = tokio::select! {
                 biased;
-                slot = self.slots.acquire() => slot,
+                slot = self.shop.slots.acquire() => slot,
                 why = live.must_stop() => return live.stopped(why),
             };
-            self.runner.execute(&request, &live).await
+            self.shop.runner.execute(&request, &live).await
         });
         let (mut execution, mut last_line, mut last_glimpse) =
             (pin!(execution.catch_unwind()), 0, Glimpse::default());
@@ -186,7 +182,7 @@ impl Session {
     /// News gathers while a request is under way, so the busier the worker, the larger the batch.
     async fn send_news(&self) -> Refusal {
         loop {
-            if self.worker.guests.metrics().global_queue_depth() > LONG_QUEUE {
+            if self.shop.worker.guests.metrics().global_queue_depth() > LONG_QUEUE {
                 sleep(GATHERING).await;
             }
             let runs = {
@@ -212,32 +208,6 @@ impl Session {
     }
 
     fn stop_all(&self, why: Stop) {
-        self.runs.lock().values().for_each(|live| self.runner.sandbox().stop(live, why));
-    }
-
-    fn share_of(&self, tenant: &Name) -> Arc<Share> {
-        let mut shares = self.shares.lock();
-        if !shares.contains_key(tenant) {
-            shares.retain(|_, share| Arc::strong_count(share) > 1);
-            shares.values().for_each(|share| share.set_alone(false));
-            let share = self.runner.sandbox().new_share();
-            share.set_alone(shares.is_empty());
-            shares.insert(tenant.clone(), Arc::new(share));
-        }
-        shares[tenant].clone()
-    }
-
-    /// With this machine's folders and networks.
-    fn at_home(&self, mut tenant: Arc<TenantDef>) -> Arc<TenantDef> {
-        let settings = &mut Arc::make_mut(&mut tenant).settings;
-        settings.allow_networks.extend(&self.worker.allow_networks);
-        for (name, mount) in
-            settings.mounts.iter_mut().filter(|(_, it)| it.path.as_os_str().is_empty())
-        {
-            if let Some(own) = self.worker.mounts.get(name) {
-                (mount.path, mount.writable) = (own.path.clone(), own.writable && mount.writable);
-            }
-        }
-        tenant
+        self.runs.lock().values().for_each(|live| self.shop.runner.sandbox().stop(live, why));
     }
 }

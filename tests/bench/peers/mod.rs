@@ -3,8 +3,6 @@
 //! Each is a small program that takes a workload and its sizes, checks its own work, and prints
 //! one line of JSON.
 
-mod postgres;
-
 use std::{
     fmt, fs,
     io::{BufRead, BufReader},
@@ -17,7 +15,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use serde_json::from_str;
 
-use postgres::Postgres;
+use tickcell_testbed::Postgres;
 
 const BURST: u32 = 100_000;
 /// The full burst would take it minutes, and smaller tables only make it faster.
@@ -74,8 +72,8 @@ impl Peer {
     fn measure(self, workload: &str, sizes: &[u32]) -> Result<String> {
         let mut command = self.command(workload)?;
         command.args(sizes.iter().map(u32::to_string));
-        let postgres = Self::DURABLE.contains(&self).then(Postgres::start).transpose()?;
-        command.envs(postgres.iter().map(|postgres| ("DATABASE_URL", &postgres.url)));
+        let postgres = Self::DURABLE.contains(&self).then(crate::postgres).transpose()?;
+        command.envs(postgres.iter().map(|postgres| ("DATABASE_URL", postgres.url())));
         output(&mut command).with_context(|| format!("{self} failed at {workload}"))
     }
 

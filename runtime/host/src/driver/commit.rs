@@ -7,10 +7,11 @@ use std::{
 };
 
 use tickcell_engine::Fate;
-use tickcell_model::{Change, EventKind, Name, Stop, TenantDef, TenantState};
+use tickcell_model::{EventKind, Name, Stop, TenantDef};
 use tickcell_store::StoreError;
 
 use super::{Driver, Seat};
+use crate::cluster::Departure;
 
 const RETRY_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -31,52 +32,55 @@ impl Driver {
             return;
         }
         self.retry_at = None;
-        match self.shared.store.reopen().and_then(|()| self.load(Fate::NeverStarted)) {
+        match self
+            .check_lease()
+            .and_then(|()| self.shared.store.reopen())
+            .and_then(|()| self.load())
+        {
             Ok(()) => tracing::info!("the store works again"),
             Err(_) => self.give_up_round(),
         }
     }
 
-    /// `unknown_run` is the fate of a run that the store has as running, and this driver has not.
-    pub(super) fn load(&mut self, unknown_run: Fate) -> Result<(), StoreError> {
+    /// All tenants, or in a cluster, those that have a seat here.
+    pub(super) fn load(&mut self) -> Result<(), StoreError> {
         let (shared, mut tenants) = (self.shared.clone(), self.shared.store.tenants()?);
-        if !tenants.iter().any(TenantDef::is_the_operators) {
-            let tenant = TenantDef::new(Name::DEFAULT_TENANT, shared.clock.now());
-            self.batch.add(&tenant.name, &Change::Tenant(tenant.clone().into()));
-            tenants.push(tenant);
+        self.seats.wake_all();
+        let is_first_start = !tenants.iter().any(TenantDef::is_the_operators);
+        let is_own =
+            |name: &Name| self.seats.awake.contains_key(name) || self.departed.contains(name);
+        match shared.cluster {
+            Some(_) => tenants.retain(|tenant| is_own(&tenant.name)),
+            None if is_first_start => {
+                tenants.push(TenantDef::new(Name::DEFAULT_TENANT, shared.clock.now()))
+            }
+            None => {}
         }
         let listed: HashSet<_> = tenants.iter().map(|tenant| &tenant.name).collect();
-        self.seats.wake_all();
-        self.seats.awake.retain(|name, _| listed.contains(name));
+        let unlisted = self.seats.awake.extract_if(.., |name, _| !listed.contains(name));
+        self.departed.extend(unlisted.map(|(name, _)| name));
         for tenant in tenants {
             let new_seat = || Seat::new(&shared, tenant.clone());
             let seat = self.seats.awake.entry(tenant.name.clone()).or_insert_with(new_seat);
-            let tenancy = seat.tenancy.insert(Box::default());
-            let (engine, resident) = (&mut tenancy.engine, &seat.resident);
-            engine.replay(&Change::Tenant(tenant.clone().into()));
-            if tenant.state != TenantState::Deleting {
-                shared.store.load(&tenant.name, |change| engine.replay(&change))?;
-                resident.status.lock().runs = engine.status().runs;
-                engine.set_heard(shared.listeners.is_heard());
-                engine.recover(shared.clock.now(), |run| {
-                    resident.live_run(run).map_or(unknown_run, |_| Fate::Alive)
-                });
-            }
-            (tenancy.has_new_account, seat.handed_in) = (true, 0);
-            seat.hand_in_reports(shared.clock.now());
-        }
-        // Their jobs were deleted by the commit that was thought to have failed.
-        for seat in self.seats.all() {
-            self.stop_runs(seat, Stop::Abandon, |run| {
+            let is_new = is_first_start && tenant.is_the_operators();
+            seat.load(&shared, tenant, is_new)?;
+            // Their jobs were deleted by the commit that was thought to have failed.
+            seat.resident.stop_runs(shared.local.sandbox(), Stop::Abandon, |run| {
                 seat.engine().is_none_or(|engine| engine.live(run).is_err())
             });
         }
-        self.try_commit()?;
-        shared.residents.write().retain(|name, _| self.seats.awake.contains_key(name));
-        Ok(())
+        self.try_commit()
+    }
+
+    /// Without it, even what is only read may be out of date.
+    fn check_lease(&self) -> Result<(), StoreError> {
+        let lapsed =
+            || StoreError::Backend("this node has not been able to renew its lease".into());
+        self.shared.holds_lease().then_some(()).ok_or_else(lapsed)
     }
 
     fn try_commit(&mut self) -> Result<(), StoreError> {
+        self.check_lease()?;
         let mut batch = std::mem::take(&mut self.batch);
         let mut sizes = Vec::with_capacity(self.seats.awake.len());
         for (name, seat) in &mut self.seats.awake {
@@ -103,9 +107,16 @@ impl Driver {
         }
 
         let (shared, mut effects) = (&self.shared, Vec::new());
-        self.departed.drain(..).for_each(|tenant| drop(shared.residents.write().remove(&tenant)));
+        for tenant in self.departed.drain(..).filter(|it| !self.seats.awake.contains_key(it)) {
+            shared.residents.write().remove(&tenant);
+            shared
+                .cluster
+                .iter()
+                .for_each(|it| it.note_departure(tenant.clone(), Departure::Unlisted));
+        }
         for ((name, seat), size) in self.seats.awake.iter_mut().zip(sizes) {
             seat.end_round(size);
+            seat.fate_of_unknown_runs = Fate::NeverStarted;
             if size.0 > 0 && !shared.folding.keep_up_with(shared.store.backlog(name)) {
                 seat.wait_for_folding();
             }
@@ -122,10 +133,11 @@ impl Driver {
             drop(status);
             if std::mem::take(&mut tenancy.has_new_account) {
                 *seat.resident.account.write() = tenancy.engine.account().clone();
-                shared.pools.follow(shared, &seat.resident, &self.guests);
+                let pools = &tenancy.engine.account().pools;
+                shared.pools.follow(shared, &seat.resident, pools, &self.guests);
                 shared.residents.write().insert(name.clone(), seat.resident.clone());
                 if seat.resident.is_deleted() {
-                    self.shared.listeners.close_those_of(&seat.resident.name);
+                    self.shared.listeners.close_those_of(&seat.resident.name, None);
                     // Whoever asked for it may be gone, or have been told that it failed.
                     self.shared.needs_trimming.notify_one();
                 }
@@ -149,7 +161,6 @@ impl Driver {
         self.shared.metrics.set_store_works(false);
         self.batch = Default::default();
         self.replies.clear();
-        self.departed.clear();
         self.seats.wake_all();
         for seat in self.seats.awake.values_mut() {
             seat.commands.clear();

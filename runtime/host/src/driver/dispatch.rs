@@ -5,7 +5,7 @@ use std::{panic::AssertUnwindSafe, sync::Arc};
 use futures_util::FutureExt;
 use tickcell_engine::Effect;
 use tickcell_model::{
-    CodeHash, Event, EventKind, Name, Outcome, PoolKind, Run, RunId, RunReport, RunRequest, Stop,
+    CodeHash, Event, EventKind, Name, Outcome, PoolKind, Run, RunReport, RunRequest, Stop,
     printable,
 };
 use tickcell_sandbox::LiveRun;
@@ -63,6 +63,10 @@ impl Driver {
         let Some(seat) = self.seats.wake(tenant) else { return };
         let live = Arc::new(LiveRun::new(seat.run_host.clone()));
         seat.resident.live.lock().insert(request.id, live.clone());
+        // The process may have been frozen since the commit.
+        if !self.shared.holds_lease() {
+            live.stop(Stop::CutOff);
+        }
         let venue = match (request.job.settings.pool(), &place) {
             (None, _) if !is_adopted => Venue::Server,
             (_, Some(place)) if place.kind() == PoolKind::XxlJob => Venue::Executor,
@@ -70,7 +74,9 @@ impl Driver {
         };
         match venue {
             Venue::Server => (seat.running, self.running) = (seat.running + 1, self.running + 1),
-            Venue::Worker => self.on_workers += 1,
+            Venue::Worker => {
+                (seat.on_workers, self.on_workers) = (seat.on_workers + 1, self.on_workers + 1)
+            }
             Venue::Executor => {}
         }
         let run = Assignment { tenant: seat.resident.clone(), request: Arc::new(request), live };
@@ -79,12 +85,6 @@ impl Driver {
         let expected = placement.map(|it| run.tenant.ledger.expect(run.request.id, it));
         let remote = Remote { place, is_adopted, expected };
         self.guests.spawn(execute(self.shared.clone(), run, venue, remote));
-    }
-
-    pub(super) fn stop_runs(&self, seat: &Seat, why: Stop, which: impl Fn(RunId) -> bool) {
-        for (_, live) in seat.resident.live.lock().iter().filter(|(run, _)| which(**run)) {
-            self.shared.local.sandbox().stop(live, why);
-        }
     }
 
     /// If a tenancy that is lent out has the same code, it only has to be compiled again.

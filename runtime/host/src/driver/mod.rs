@@ -6,6 +6,7 @@
 
 mod commit;
 mod dispatch;
+mod handover;
 mod mode;
 mod seat;
 mod seats;
@@ -19,10 +20,9 @@ use std::{
 };
 
 pub(crate) use mode::Mode;
-use seat::Seat;
-pub(crate) use seat::{Ended, Loan, Tenancy, Venue};
+pub(crate) use seat::{Ended, Loan, Seat, Tenancy, Venue};
 use seats::Seats;
-use tickcell_engine::{Engine, Fate, Room};
+use tickcell_engine::{Engine, Room};
 use tickcell_model::{Name, Stop, Timestamp};
 use tickcell_store::{Batch, StoreError};
 use tokio::{
@@ -53,7 +53,12 @@ pub(crate) struct Driver {
     departed: Vec<Name>,
     /// The next slot is first offered to the tenant after this one.
     last_served: Name,
+    /// Those whose leases are lost, with whoever waits for them to be gone.
+    evictions: Vec<(Vec<Name>, oneshot::Sender<()>)>,
     mode: watch::Sender<Mode>,
+    /// Before it entered that mode.
+    was_started: bool,
+    is_cut_off: bool,
     /// Runs that have started on the server itself, and have not reported.
     running: usize,
     /// The same on Wasm workers.
@@ -83,7 +88,10 @@ impl Driver {
             seats: Seats::default(),
             departed: Vec::new(),
             last_served: Name::DEFAULT_TENANT,
+            evictions: Vec::new(),
             mode: watch::Sender::new(Mode::Standby),
+            was_started: false,
+            is_cut_off: false,
             running: 0,
             on_workers: 0,
             worker_reports: 0,
@@ -92,7 +100,7 @@ impl Driver {
             retry_at: None,
             drain_waiters: Vec::new(),
         };
-        driver.load(Fate::Crashed)?;
+        driver.load()?;
         Ok(driver)
     }
 
@@ -116,22 +124,28 @@ impl Driver {
             if self.retry_at.is_none() {
                 self.serve(now);
             }
+            self.steer_handovers();
             if self.retry_at.is_none() {
                 self.claim(now);
                 self.commit();
                 self.lend();
             }
+            self.finish_handovers();
             if self.retry_at.is_none() {
                 self.seats.let_sleep(now);
             }
-            if self.running + self.on_workers == 0
-                && self.seats.awake.values().all(|seat| seat.reports.is_empty())
-            {
+            if !self.drain_waiters.is_empty() && self.is_drained() {
                 self.drain_waiters.clear();
             }
         }
         drop(inputs);
         self.mode.send_replace(Mode::Exited);
+    }
+
+    fn is_drained(&self) -> bool {
+        self.running + self.on_workers == 0
+            && self.seats.awake.values().all(|seat| seat.reports.is_empty())
+            && (self.seats.len() == 0 || self.retry_at.is_some() || !self.is_handing_over())
     }
 
     /// While runs queue for the processors, one more would not start any sooner, and a commit for a
@@ -168,13 +182,12 @@ impl Driver {
                     Venue::Executor => {}
                 }
                 if let Some(seat) = self.seat_of(&tenant) {
-                    if matches!(ended.venue, Venue::Server) {
-                        seat.running -= 1;
-                    }
-                    seat.reports.push(*ended);
+                    seat.take_report(*ended);
                 }
             }
             Input::Returned(loan) => self.take_back(*loan),
+            Input::KeepOnly(count) => self.keep_only(count),
+            Input::Evict(tenants, asker) => self.evictions.push((tenants, asker)),
             Input::Wake => {}
             Input::Enter(mode) => self.enter(mode, now),
             Input::AskMode(asker) => asker.send(self.mode()).unwrap_or_default(),
@@ -184,7 +197,10 @@ impl Driver {
             }
             Input::CutOff | Input::Exit => {
                 self.enter(Mode::ShuttingDown, now);
-                self.seats.all().for_each(|seat| self.stop_runs(seat, Stop::CutOff, |_| true));
+                self.is_cut_off = true;
+                for seat in self.seats.all() {
+                    seat.resident.stop_runs(self.shared.local.sandbox(), Stop::CutOff, |_| true);
+                }
             }
         }
     }
@@ -215,7 +231,7 @@ impl Driver {
 
     /// Offers the free slots to the tenants, one at a time and in turn.
     fn claim(&mut self, now: Timestamp) {
-        if self.mode() != Mode::Started {
+        if !self.starts_runs() {
             return;
         }
         let has_neighbours = self.has_neighbours();
@@ -238,7 +254,9 @@ impl Driver {
                 let offered =
                     if may_take_a_slot(*held, room.slots, has_neighbours) { room.slots } else { 0 };
                 let mut own = Room { slots: offered, ..room };
-                let took_a_turn = seat.is_ready() && seat.claim(now, &mut own, &self.shared.pools);
+                let took_a_turn = seat.is_ready()
+                    && seat.may_start_runs()
+                    && seat.claim(now, &mut own, &self.shared.pools);
                 if took_a_turn {
                     let taken = offered - own.slots;
                     room = Room { slots: room.slots - taken, ..own };
@@ -262,9 +280,8 @@ impl Driver {
     }
 
     fn take_back(&mut self, Loan { tenant, tenancy, reply }: Loan) {
-        if let Some(seat) = self.seats.wake(&tenant) {
-            seat.tenancy = Some(tenancy);
-        }
+        let Some(seat) = self.seat_of(&tenant) else { return };
+        seat.tenancy = Some(tenancy);
         match reply.filter(|_| self.retry_at.is_none()) {
             Some(reply) => self.replies.push(reply),
             None => self.give_up_round(),
@@ -274,10 +291,14 @@ impl Driver {
     fn time_to_sleep(&self) -> Duration {
         let (now, mode, free) =
             (self.shared.clock.now(), self.mode(), self.max_running - self.running);
+        let starts_runs = self.starts_runs();
         let idle_for = |seat: &Seat| {
+            if seat.handover.is_tried() {
+                return Some(handover::LOOK_INTERVAL);
+            }
             let engine = seat.engine().filter(|_| self.retry_at.is_none())?;
             let has_room = |pool: Option<&Name>| match pool {
-                _ if mode != Mode::Started => false,
+                _ if !starts_runs => false,
                 None => may_take_a_slot(seat.running, free, self.has_neighbours()),
                 Some(pool) => self.shared.pools.has_room(&seat.resident.name, pool),
             };
@@ -290,7 +311,9 @@ impl Driver {
         let start = if let Mode::StartsAt(time) = mode { Some(time.since(now)) } else { None };
         let alarm = self.seats.next_alarm().map(|time| time.since(now));
         let awake = self.seats.awake.values().filter_map(|seat| idle_for(seat));
-        awake.chain(start).chain(alarm).fold(LONGEST_SLEEP, Duration::min)
+        let retry = self.retry_at.map(|time| time.saturating_duration_since(Instant::now()));
+        let retry = retry.filter(|wait| !wait.is_zero());
+        awake.chain(start).chain(alarm).chain(retry).fold(LONGEST_SLEEP, Duration::min)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Whether runs start.
 
-use tickcell_model::{EventKind, Timestamp};
+use tickcell_model::{EventKind, Timestamp, api::SchedulerState};
 
 use super::Driver;
 
@@ -18,11 +18,24 @@ impl Mode {
     pub(crate) fn is_final(self) -> bool {
         matches!(self, Self::ShuttingDown | Self::Exited)
     }
+
+    pub(crate) fn state(self) -> SchedulerState {
+        match self {
+            Self::Standby | Self::StartsAt(_) => SchedulerState::Standby,
+            Self::Started => SchedulerState::Started,
+            Self::ShuttingDown | Self::Exited => SchedulerState::ShuttingDown,
+        }
+    }
 }
 
 impl Driver {
     pub(super) fn mode(&self) -> Mode {
         *self.mode.borrow()
+    }
+
+    /// A tenant that waits to be handed over goes on as it did before the shutdown.
+    pub(super) fn starts_runs(&self) -> bool {
+        self.mode() == Mode::Started || self.was_started && self.is_handing_over()
     }
 
     pub(super) fn enter(&mut self, new: Mode, now: Timestamp) {
@@ -36,7 +49,7 @@ impl Driver {
             (_, Mode::ShuttingDown) => &[SchedulerShuttingDown],
             _ => &[],
         };
-        self.mode.send_replace(new);
+        self.was_started = self.mode.send_replace(new) == Mode::Started;
         events.iter().for_each(|&kind| self.shared.announce(kind, None));
     }
 

@@ -8,16 +8,19 @@ use std::{
     time::{Duration, Instant},
 };
 
-use tickcell_engine::{Effect, Engine, Room};
-use tickcell_model::{Change, FiringId, Name, Run, RunId, RunReport, TenantDef, Timestamp};
+use tickcell_engine::{Effect, Engine, Fate, Room};
+use tickcell_model::{
+    Change, CodeHash, FiringId, Name, Run, RunId, RunReport, TenantDef, TenantState, Timestamp,
+};
 use tickcell_sandbox::RunHost;
-use tickcell_store::Batch;
+use tickcell_store::{Batch, StoreError};
 use tokio::sync::oneshot;
 
+use super::handover::Handover;
 use crate::{
     callbacks::Callbacks,
     mailbox::{Command, Effort, Reply, Work},
-    pool::{Offer, Place, Pools},
+    pool::{Offer, Place, Pool, Pools},
     resident::Resident,
     scheduler::Shared,
 };
@@ -45,6 +48,11 @@ pub(crate) struct Seat {
     pub(super) handed_in: usize,
     /// Runs that have started on the server itself, and have not reported.
     pub(super) running: usize,
+    /// The same on Wasm workers.
+    pub(super) on_workers: usize,
+    /// That of a run which the store has as running, and this seat has not.
+    pub(super) fate_of_unknown_runs: Fate,
+    pub(super) handover: Handover,
     /// In pools, for the runs that this round has claimed.
     pub(super) places: VecDeque<Place>,
     pub(super) run_host: Arc<dyn RunHost>,
@@ -82,14 +90,14 @@ pub(crate) enum Venue {
 
 /// A tenancy on its way back from a heavy command.
 pub(crate) struct Loan {
-    pub(super) tenant: Name,
+    pub(super) tenant: Arc<Resident>,
     pub(super) tenancy: Box<Tenancy>,
     /// `None` if the command panicked.
     pub(super) reply: Option<Reply>,
 }
 
 impl Seat {
-    pub(super) fn new(shared: &Arc<Shared>, tenant: TenantDef) -> Box<Self> {
+    pub(crate) fn new(shared: &Arc<Shared>, tenant: TenantDef) -> Box<Self> {
         let resident = Resident::new(tenant, shared.local.sandbox());
         Box::new(Self {
             run_host: Arc::new(Callbacks::new(shared, resident.clone())),
@@ -100,10 +108,59 @@ impl Seat {
             reports: Vec::new(),
             handed_in: 0,
             running: 0,
+            on_workers: 0,
+            fate_of_unknown_runs: Fate::Crashed,
+            handover: Handover::new(),
             places: VecDeque::new(),
             spent: Duration::ZERO,
             rests_until: None,
         })
+    }
+
+    /// Loads its engine afresh, and recovers what is unfinished. One that `is_new` is yet to be listed.
+    pub(crate) fn load(
+        &mut self,
+        shared: &Shared,
+        tenant: TenantDef,
+        is_new: bool,
+    ) -> Result<(), StoreError> {
+        let Tenancy { engine, batch, has_new_account, .. } =
+            &mut **self.tenancy.insert(Box::default());
+        let (resident, state, listing) =
+            (&self.resident, tenant.state, Change::Tenant(tenant.into()));
+        engine.replay(&listing);
+        if is_new {
+            batch.add(&resident.name, &listing);
+        }
+        if state != TenantState::Deleting {
+            shared.store.load(&resident.name, |change| engine.replay(&change))?;
+            resident.status.lock().runs = engine.status().runs;
+            engine.set_heard(shared.listeners.is_heard());
+            engine.recover(shared.clock.now(), |run| {
+                resident.live_run(run).map_or(self.fate_of_unknown_runs, |_| Fate::Alive)
+            });
+        }
+        (*has_new_account, self.handed_in) = (true, 0);
+        self.hand_in_reports(shared.clock.now());
+        Ok(())
+    }
+
+    pub(crate) fn resident(&self) -> &Resident {
+        &self.resident
+    }
+
+    pub(crate) fn pool_tokens(&self) -> Vec<CodeHash> {
+        self.engine().map(Pool::tokens_of).unwrap_or_default()
+    }
+
+    pub(super) fn take_report(&mut self, ended: Ended) {
+        match ended.venue {
+            Venue::Server => self.running -= 1,
+            Venue::Worker => self.on_workers -= 1,
+            Venue::Executor => return self.reports.push(ended),
+        }
+        self.handover.see_end_of(ended.run);
+        self.reports.push(ended);
     }
 
     pub(super) fn engine(&self) -> Option<&Engine> {
@@ -157,11 +214,11 @@ impl Seat {
         }
         let (mut tenancy, work): (_, Work<Tenancy>) =
             (self.tenancy.take()?, self.commands.pop_front()?.work);
-        let tenant = self.resident.name.clone();
+        let tenant = self.resident.clone();
         Some(move || {
             let reply = catch_unwind(AssertUnwindSafe(|| {
                 let reply = work(&mut tenancy, now);
-                tenancy.gather(&tenant);
+                tenancy.gather(&tenant.name);
                 reply
             }));
             Loan { tenant, tenancy, reply: reply.ok() }
@@ -177,6 +234,7 @@ impl Seat {
     pub(super) fn is_idle(&self, now: Timestamp) -> bool {
         self.commands.is_empty()
             && self.reports.is_empty()
+            && !self.handover.is_tried()
             && self.engine().is_some_and(|engine| {
                 !engine.has_a_last_try_waiting()
                     && !engine.is_running_a_last_try()

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tickcell_model::{Refusal, TenantDef, TenantState, Timestamp};
+use tickcell_model::{Name, Refusal, TenantDef, TenantState, Timestamp};
 
 use super::{Driver, Seat};
 use crate::resident::Resident;
@@ -29,6 +29,15 @@ impl Driver {
         engine.audit(deed, now);
         self.seats.awake.insert(seat.resident.name.clone(), seat);
         Ok(())
+    }
+
+    /// For one that has come from another node.
+    pub(crate) fn take_seat(&mut self, seat: Box<Seat>) {
+        self.seats.awake.insert(seat.resident.name.clone(), seat);
+    }
+
+    pub(crate) fn has_seat_for(&mut self, tenant: &Name) -> bool {
+        self.seats.wake(tenant).is_some()
     }
 
     pub(crate) fn has_tenant(&mut self, tenant: &Arc<Resident>) -> bool {

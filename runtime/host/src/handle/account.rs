@@ -1,6 +1,6 @@
 //! A tenant's tokens, secrets, usage and audit trail.
 
-use std::{io, sync::atomic::Ordering};
+use std::sync::atomic::Ordering;
 
 use tickcell_model::{
     AuditEntry, CodeHash, FieldPath, Name, Refusal, Role, Secret, SecretInfo, Size, TenantDef,
@@ -9,7 +9,7 @@ use tickcell_model::{
 };
 
 use super::{Caller, Deed};
-use crate::{Tenant, secrets_key::random};
+use crate::{Tenant, mailbox::unavailable, secrets_key::random};
 
 /// Of the hash's hex digits.
 const TOKEN_ID_LENGTH: usize = 12;
@@ -119,8 +119,4 @@ impl Tenant {
         })
         .await
     }
-}
-
-pub(super) fn unavailable(error: io::Error) -> Refusal {
-    Refusal::Unavailable(error.to_string())
 }

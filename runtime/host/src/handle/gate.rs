@@ -8,7 +8,11 @@ use tickcell_store::{Store, StoreError};
 
 use tickcell_sandbox::blocking;
 
-use crate::{Tenant, driver::Tenancy, mailbox::Effort};
+use crate::{
+    Tenant,
+    driver::Tenancy,
+    mailbox::{Effort, unavailable},
+};
 
 pub(crate) const OPERATOR: &str = "operator";
 /// Ten seconds' worth of calls may be made at once.
@@ -104,7 +108,7 @@ impl Tenant {
         let result = blocking(move || read(&store, &name)).await;
         // Afterwards, or the rows might be those of a new tenant with the same name.
         self.require(Role::View)?;
-        result.map_err(|error| Refusal::Unavailable(error.to_string()))
+        self.resident.check_here().and(result.map_err(unavailable))
     }
 
     pub(crate) async fn change<T: Send + 'static>(
@@ -155,7 +159,7 @@ impl Tenant {
         effort: Effort,
         work: impl FnOnce(&mut Tenancy, Timestamp) -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Refusal> {
-        self.require(needs)?;
+        self.require(needs).and(self.resident.check_here())?;
         let run = if let Caller::Run(run) = self.caller { Some(run) } else { None };
         if run.is_some() {
             self.pace_a_guest().await;

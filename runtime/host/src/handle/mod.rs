@@ -52,6 +52,17 @@ impl Tenant {
         Self { shared, resident, caller, scheduler }
     }
 
+    /// For the scheduler's own calls.
+    pub(crate) fn internal(shared: &Arc<Shared>, resident: &Arc<Resident>) -> Self {
+        Self::new(shared.clone(), resident.clone(), Caller::Owner(OPERATOR.into()), None)
+    }
+
+    /// In a cluster, a handle is of no use once its tenant is with another node, even if that comes
+    /// back. [`Plugin::on_arrival`](crate::Plugin::on_arrival) then gives a new one.
+    pub fn is_here(&self) -> bool {
+        !self.resident.door.has_left()
+    }
+
     pub fn name(&self) -> &Name {
         &self.resident.name
     }
@@ -75,7 +86,7 @@ impl Tenant {
         let Shared { listeners, clock, .. } = &*self.shared;
         let events = listeners.stream(Some(self.name().clone()), filter, room, clock);
         // Afterwards, so that no deletion falls in between.
-        if self.resident.is_deleted() { events.ended() } else { events }
+        if self.resident.is_deleted() || !self.is_here() { events.ended() } else { events }
     }
 
     /// The map that all of the tenant's jobs can read.

@@ -16,10 +16,13 @@ use tickcell_model::{
 use tickcell_sandbox::{Keep, ModuleError};
 use tokio::sync::OwnedSemaphorePermit;
 
-use super::{Deed, account::unavailable};
+use super::Deed;
 use tickcell_sandbox::blocking;
 
-use crate::{Tenant, mailbox::Effort};
+use crate::{
+    Tenant,
+    mailbox::{Effort, unavailable},
+};
 
 /// A larger upload waits in a temporary file.
 const MAX_IN_MEMORY: Size = Size::mib(2);

@@ -6,8 +6,8 @@ use tickcell_model::{
     did_you_mean, shorten,
 };
 
-use super::{Deed, account::unavailable};
-use crate::{Tenant, pool::Pool, secrets_key::random};
+use super::Deed;
+use crate::{Tenant, mailbox::unavailable, pool::Pool, secrets_key::random};
 
 impl Tenant {
     /// Its own, and those that the operator shares.
@@ -48,12 +48,14 @@ impl Tenant {
 
         // A token tells the tenant, so no two may have the same.
         let _turn = self.shared.creating_pools.lock().await;
-        if self.shared.pools.with_token(&token).iter().any(|other| other.owner.name != *self.name())
+        if self.list_pool_tokens(Some(pool.token_hash)).await?.is_some_and(|it| it != *self.name())
+            || self.shared.pools.with_token(&token).iter().any(|it| it.owner.name != *self.name())
         {
             return refuse("token", "this token cannot be used; choose another, or leave it out");
         }
         self.change(Deed::admin("pool create", &info.name), |engine, _| engine.add_pool(pool))
             .await?;
+        self.tell_other_nodes_of_pools().await;
         Ok(CreatedPool { token, info })
     }
 
@@ -62,9 +64,37 @@ impl Tenant {
         if self.token().is_some() && self.find_pool(name).is_ok_and(|pool| pool.info.shared) {
             return Err(Refusal::Denied("only the operator deletes a shared pool".into()));
         }
-        let name = name.clone();
+        let (name, _turn) = (name.clone(), self.shared.creating_pools.lock().await);
         self.change(Deed::admin("pool delete", &name), move |engine, _| engine.delete_pool(&name))
-            .await
+            .await?;
+        // A token that stays listed opens nothing.
+        self.list_pool_tokens(None).await.ok();
+        self.tell_other_nodes_of_pools().await;
+        Ok(())
+    }
+
+    /// In a cluster, lets any node find this tenant by its pools' tokens, and by a new one. Returns
+    /// whose that is.
+    async fn list_pool_tokens(&self, new: Option<CodeHash>) -> Result<Option<Name>, Refusal> {
+        let fence = self.shared.store.fence(self.name()).map_err(unavailable)?;
+        let Some((cluster, fence)) = self.shared.cluster.as_ref().zip(fence) else {
+            return Ok(None);
+        };
+        let tokens = self.read(|engine, _| Ok(Pool::tokens_of(engine))).await?;
+        let listed = cluster.ask(move |postgres| {
+            postgres.set_pool_tokens(fence, &Vec::from_iter(tokens.into_iter().chain(new)))?;
+            new.map_or(Ok(None), |new| postgres.tenant_of_pool(new))
+        });
+        listed.await.map_err(unavailable)
+    }
+
+    /// If this fails, they hear of it at the next beat.
+    async fn tell_other_nodes_of_pools(&self) {
+        if let Some(cluster) = &self.shared.cluster
+            && self.definition().is_the_operators()
+        {
+            cluster.catch_up(&self.shared).await.ok();
+        }
     }
 
     /// The pools for which a job is due, and which have no worker or do not exist.

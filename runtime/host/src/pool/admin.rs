@@ -65,7 +65,7 @@ impl XxlJobAdmin {
         let mut unknown = None;
         for (log_id, run, is_taken) in Vec::from_iter(callbacks.into_iter().map(deliver)) {
             match (run, is_taken) {
-                (Some(run), Some(true)) => resident.wait_until_stored(run).await,
+                (Some(run), Some(true)) => resident.wait_until_stored(run).await?,
                 (Some(run), None) if self.was_an_executors(run).await? => {}
                 _ => unknown = Some(log_id),
             }

@@ -17,7 +17,7 @@ use super::{
     ledger::{Expected, log_id, usual_id},
     remote::NotTaken,
 };
-use crate::{Tenant, handle::Caller, mailbox::Effort, scheduler::Shared};
+use crate::{Tenant, mailbox::Effort, scheduler::Shared};
 
 const PATIENCE: Duration = Duration::from_secs(3);
 /// Longer than connecting may take, which is how a run that was not sent is told from one that was.
@@ -94,7 +94,7 @@ impl Executor<'_> {
         };
         let expected = tenant.ledger.expect(request.id, placement);
         let (id, placement) = (request.id, expected.placement.clone());
-        let handle = Tenant::new(shared.clone(), tenant.clone(), Caller::Owner("".into()), None);
+        let handle = Tenant::internal(shared, tenant);
         let stored =
             handle.ask(Role::Operate, Effort::Light, move |it, _| it.engine.place(id, placement));
         if let Err(why) = stored.await {
@@ -167,6 +167,8 @@ impl Executor<'_> {
 
         let (mut report, must_kill) = tokio::select! {
             biased;
+            // The node that has the tenant now has adopted the run.
+            () = run.tenant.door.left() => return live.stopped(Stop::CutOff),
             Ok(callback) = &mut expected.callback => {
                 let message = callback.handle_msg.as_deref().filter(|it| !it.is_empty());
                 let message = message.map(|it| shorten(it, RunReport::MAX_ERROR_BYTES / 2).into_owned());

@@ -25,7 +25,7 @@ use parking_lot::RwLock;
 pub(crate) use remote::{Assignment, Remote};
 pub(crate) use roster::{Place, Pool};
 pub use session::WorkerSession;
-use tickcell_model::{CodeHash, Name};
+use tickcell_model::{CodeHash, Name, PoolDef};
 use tokio::runtime;
 
 use crate::{resident::Resident, scheduler::Shared};
@@ -95,14 +95,15 @@ impl Pools {
         self.find(tenant, name).map(|pool| pool.take(tenant))
     }
 
-    /// Catches up with a tenant's account.
+    /// Makes these all of a tenant's.
     pub(crate) fn follow(
         &self,
         shared: &Arc<Shared>,
         owner: &Arc<Resident>,
+        stored: &BTreeMap<Name, Arc<PoolDef>>,
         tasks: &runtime::Handle,
     ) {
-        let (stored, mut index) = (owner.account.read().pools.clone(), self.0.write());
+        let mut index = self.0.write();
         let mut pools = index.by_owner.remove(&owner.name).unwrap_or_default();
         for (_, gone) in pools
             .extract_if(.., |name, pool| stored.get(name).is_none_or(|it| it.info != pool.info))
@@ -114,7 +115,7 @@ impl Pools {
                 index.by_token.remove(&gone.token_hash);
             }
         }
-        for (name, def) in stored.iter() {
+        for (name, def) in stored {
             pools.entry(name.clone()).or_insert_with(|| {
                 let (pool, _tasks) = (Pool::new(shared, owner, def), tasks.enter());
                 def.executors.iter().for_each(|address| drop(pool.register(address)));

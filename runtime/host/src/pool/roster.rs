@@ -7,6 +7,7 @@ use std::{
 
 use parking_lot::Mutex;
 use tickcell_egress::Egress;
+use tickcell_engine::Engine;
 use tickcell_model::{
     CodeHash, Name, PoolDef, PoolInfo, PoolKind, Refusal,
     api::{PoolDetail, WorkerState},
@@ -87,6 +88,10 @@ impl Pool {
     /// What its token is sealed to. No secret's place has two slashes.
     pub(crate) fn seal_of(owner: &Name, pool: &Name) -> String {
         format!("{owner}/pools/{pool}")
+    }
+
+    pub(crate) fn tokens_of(engine: &Engine) -> Vec<CodeHash> {
+        engine.account().pools.values().map(|pool| pool.token_hash).collect()
     }
 
     pub(crate) fn detail(&self) -> PoolDetail {

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use serde_json::json;
 use tickcell_model::{
     Grant, Outcome, PoolKind, Refusal, RunProgress, RunReport, Stop, TenantDef, Timestamp, Value,
-    api::WorkerState,
+    api::{NodeId, WorkerState},
     check_result, shorten,
     worker::{
         Call, Glimpse, Join, Joined, News, Orders, PROTOCOL, Poll, Request, RunNews, RunStatus,
@@ -24,7 +24,7 @@ use tokio::{
 };
 
 use super::{Assignment, Member, Pool, remote::NotTaken};
-use crate::{Scheduler, secrets_key::random};
+use crate::{Scheduler, mailbox::unavailable, secrets_key::random};
 
 /// A poll is answered within this, or a tenth of the lease, so the lease is always nearly whole.
 const LONGEST_POLL: Duration = Duration::from_secs(1);
@@ -147,8 +147,25 @@ impl Desk {
 }
 
 impl Scheduler {
+    /// With which nodes a worker needs a session. Each runs its own tenants' jobs on a shared pool.
+    pub fn nodes_for(&self, token: &str, join: &Join) -> Result<Vec<NodeId>, Refusal> {
+        let is_shared = self.pool_to_join(token, join)?.info.shared;
+        let peers = self.peers().into_iter().filter(|it| !it.url.is_empty()).map(|it| it.id);
+        Ok(self.node().into_iter().chain(peers).filter(|_| is_shared).collect())
+    }
+
     /// Lets a worker into the pool whose token it has.
     pub fn join_pool(&self, token: &str, join: Join) -> Result<Joined, Refusal> {
+        let pool = self.pool_to_join(token, &join)?;
+        let session = hex::encode(random::<16>().map_err(unavailable)?);
+        let desk =
+            Desk { session: session.clone(), books: Mutex::default(), has_orders: Notify::new() };
+        let slots = MAX_SLOTS.min(join.slots.get() as usize);
+        pool.admit(&Member::new(join.name.as_str(), slots, Some(desk), self.now()))?;
+        Ok(Joined { session, lease: pool.info.lease })
+    }
+
+    fn pool_to_join(&self, token: &str, join: &Join) -> Result<Arc<Pool>, Refusal> {
         let pools = self.wasm_pools(token)?;
         let pool = pools.iter().find(|pool| pool.info.name == join.pool).ok_or_else(|| {
             Refusal::Denied(format!(
@@ -162,13 +179,7 @@ impl Scheduler {
                 "the worker is of another version; run tickcell {version} there too"
             )));
         }
-        let session =
-            hex::encode(random::<16>().map_err(|it| Refusal::Unavailable(it.to_string()))?);
-        let desk =
-            Desk { session: session.clone(), books: Mutex::default(), has_orders: Notify::new() };
-        let slots = MAX_SLOTS.min(join.slots.get() as usize);
-        pool.admit(&Member::new(join.name.as_str(), slots, Some(desk), self.now()))?;
-        Ok(Joined { session, lease: pool.info.lease })
+        Ok(pool.clone())
     }
 
     pub fn worker_session(&self, token: &str, session: &str) -> Result<WorkerSession, Refusal> {
@@ -207,12 +218,15 @@ impl WorkerSession {
         let wait = async {
             loop {
                 let has_orders = desk.has_orders.notified();
-                if Some(&*desk.books.lock())
-                    .is_some_and(|it| !it.orders.is_empty() || is_drained(it))
-                {
+                let has_changed = pool.changed.notified();
+                let has_news = |it: &Books| !it.orders.is_empty() || is_drained(it);
+                if has_news(&desk.books.lock()) || pool.is_closed() {
                     break;
                 }
-                has_orders.await;
+                tokio::select! {
+                    () = has_orders => {}
+                    () = has_changed => {}
+                }
             }
         };
         if !is_urgent {
@@ -294,7 +308,7 @@ impl WorkerSession {
                 last => last.insert((number, answer(&run, request).await)).1.clone(),
             }
         });
-        call.await.map_err(|error| Refusal::Unavailable(error.to_string()))?
+        call.await.map_err(unavailable)?
     }
 
     /// The Wasm binary of a run that it has.

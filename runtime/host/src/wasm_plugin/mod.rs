@@ -76,6 +76,10 @@ impl WasmPlugin {
         self.load(tenant.clone()).await
     }
 
+    fn acting_in(&self, tenant: Tenant) -> Tenant {
+        tenant.acting_as(format!("plugin {}", self.name))
+    }
+
     async fn load(&self, tenant: Tenant) -> Result<(), PluginError> {
         self.config
             .limits
@@ -83,7 +87,8 @@ impl WasmPlugin {
             .map_err(|problem| problem.within(&FieldPath::of("limits")).to_string())?;
         let (sandbox, path) = (tenant.sandbox(), self.config.module.clone());
         let blame = |why: String| format!("{}: {why}", self.config.module.display());
-        let (host, loader) = (Arc::new(Admin { tenant, path: path.clone() }), sandbox.clone());
+        let host = Arc::new(Admin { tenant: tenant.into(), path: path.clone() });
+        let loader = sandbox.clone();
         let guest = blocking(move || {
             let code = read_module(&path).map_err(|error| format!("cannot be read: {error}"))?;
             loader.load_plugin(&code).map_err(|why| why.to_string())
@@ -132,15 +137,25 @@ impl Plugin for WasmPlugin {
     }
 
     async fn initialize(&self, scheduler: &Scheduler) -> Result<(), PluginError> {
-        self.load(scheduler.tenant(&self.config.tenant)?.acting_as(format!("plugin {}", self.name)))
-            .await
+        self.load(self.acting_in(scheduler.find_tenant(&self.config.tenant).await?)).await
     }
 
     fn interests(&self) -> Interests {
         self.interests.get().cloned().unwrap_or_else(Interests::none)
     }
 
-    async fn start(&self, _: &Scheduler) -> Result<(), PluginError> {
+    async fn start(&self, scheduler: &Scheduler) -> Result<(), PluginError> {
+        self.on_arrival(&scheduler.find_tenant(&self.config.tenant).await?).await
+    }
+
+    /// Its `start` is for its own tenant, so it is called only where that is.
+    async fn on_arrival(&self, tenant: &Tenant) -> Result<(), PluginError> {
+        if *tenant.name() != self.config.tenant || !tenant.is_here() {
+            return Ok(());
+        }
+        if let Some(loaded) = &*self.loaded.lock().await {
+            *loaded.host.tenant.lock() = self.acting_in(tenant.clone());
+        }
         self.call(Hook::Start).await.map(drop)
     }
 

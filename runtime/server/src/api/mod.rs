@@ -8,6 +8,7 @@ mod groups;
 mod jobs;
 mod manifests;
 mod modules;
+mod nodes;
 mod pools;
 mod runs;
 mod scheduler;
@@ -31,6 +32,7 @@ type Done = Result<NoContent, HttpError>;
 pub(crate) fn routes(app: &App) -> Router<App> {
     let mut api = Api::new(app);
     scheduler::routes(api.section("scheduler", ""));
+    nodes::routes(api.section("nodes", ""));
     backup::routes(api.section("backup", ""));
     tenants::routes(api.section("tenants", "/tenants"));
     tenant::routes(api.section("tenant", IN_TENANT));

@@ -35,12 +35,12 @@ async fn start(
     Whole(scheduler): Whole,
     Body(Start { delay }): Body<Start>,
 ) -> Answer<SchedulerInfo> {
-    scheduler.start_after(delay.duration());
+    scheduler.start_all(delay.duration()).await?;
     Ok(Json(scheduler.info().await?))
 }
 
 async fn standby(Whole(scheduler): Whole) -> Answer<SchedulerInfo> {
-    scheduler.standby();
+    scheduler.standby_all().await?;
     Ok(Json(scheduler.info().await?))
 }
 

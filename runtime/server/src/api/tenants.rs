@@ -34,7 +34,7 @@ pub(super) fn routes(api: &mut Api) {
 }
 
 async fn list(Whole(scheduler): Whole, Query(page): Query<PageQuery>) -> Listed<TenantDef> {
-    Ok(Json(page.cut(scheduler.tenants(), |tenant| tenant.name.as_str())))
+    Ok(Json(scheduler.tenants("", page).await?))
 }
 
 async fn create(Whole(scheduler): Whole, Body(new): Body<NewTenant>) -> Answer<TenantDetail> {

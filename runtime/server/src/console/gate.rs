@@ -45,6 +45,9 @@ pub(super) async fn gate(
     let session = Session::of(&app, &parts.headers);
     let signed_in = session.and_then(|it| Some((authenticate(&app, &it.token).ok()?, it)));
     let Some((own, session)) = signed_in else { return Ok(to_sign_in(&parts)) };
+    if session.has_ended_elsewhere(&app).await? {
+        return Ok(to_sign_in(&parts));
+    }
 
     let mut frame = Frame::new(&app, &parts, own.clone(), &session);
     let is_script = parts.headers.contains_key(CSRF_HEADER);

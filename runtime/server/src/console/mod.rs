@@ -32,6 +32,7 @@ use axum::{
     routing::{MethodRouter, get},
 };
 pub(crate) use session::Sessions;
+pub(crate) use sign_in::token_in;
 
 use crate::{App, guard::Access, problem::HttpError};
 
@@ -86,7 +87,7 @@ impl Pages {
 }
 
 pub(crate) fn routes(app: &App) -> Router<App> {
-    let mut router = Router::new().route("/sign-in", get(sign_in::show).post(sign_in::submit));
+    let mut router = Router::new().route(sign_in::PATH, get(sign_in::show).post(sign_in::submit));
     for (path, media_type, content) in ASSETS {
         router =
             router.route(path, get(async move || ([(header::CONTENT_TYPE, media_type)], content)));

@@ -73,8 +73,14 @@ impl Session {
         (!has_ended && app.scheduler.now() < session.expires_at).then_some(session)
     }
 
+    /// Whether it was signed out of on another node.
+    pub(super) async fn has_ended_elsewhere(&self, app: &App) -> Result<bool, Refusal> {
+        app.scheduler.is_revoked_anywhere(&self.csrf).await
+    }
+
     /// Returns the cookie to set.
-    pub(super) fn end(self, app: &App, request: &Parts) -> String {
+    pub(super) async fn end(self, app: &App, request: &Parts) -> Result<String, Refusal> {
+        app.scheduler.revoke_everywhere(&self.csrf, LIFE).await?;
         let mut ended = app.sessions.ended.lock();
         ended.insert((self.expires_at, self.csrf));
         if ended.len() > MAX_ENDED {
@@ -82,7 +88,7 @@ impl Session {
         }
         let mut removal = cookie(request, String::new());
         removal.make_removal();
-        removal.to_string()
+        Ok(removal.to_string())
     }
 }
 

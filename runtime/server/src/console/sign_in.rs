@@ -2,7 +2,7 @@ use askama::Template;
 use axum::{
     Extension,
     extract::{Request, State},
-    http::{StatusCode, header, request::Parts},
+    http::{Method, StatusCode, header, request::Parts},
     response::{IntoResponse, Redirect},
     routing::{get, post},
 };
@@ -22,12 +22,32 @@ use crate::{
     App, body,
     extract::Query,
     guard::{VIEW, authenticate},
+    problem::HttpError,
 };
 
+pub(super) const PATH: &str = "/sign-in";
 const MAX_FORM: Size = Size::kib(16);
 
 pub(super) fn routes(pages: &mut Pages) {
     pages.add_outside("/", VIEW, get(home)).add_outside("/sign-out", VIEW, post(sign_out));
+}
+
+/// That of the request's session, or the one that it signs in with.
+pub(crate) async fn token_in(
+    app: &App,
+    request: Request,
+) -> Result<(Option<String>, Request), HttpError> {
+    if request.uri().path() != PATH {
+        return Ok((Session::of(app, request.headers()).map(|session| session.token), request));
+    }
+    let (parts, body) = request.into_parts();
+    let form = body::read(Request::from_parts(parts.clone(), body), MAX_FORM, app).await?;
+    let token = (parts.method == Method::POST).then(|| typed_token(&form));
+    Ok((token, Request::from_parts(parts, form.into())))
+}
+
+fn typed_token(form: &[u8]) -> String {
+    Values::parse(form).get("token").trim().into()
 }
 
 #[derive(Template)]
@@ -65,8 +85,7 @@ pub(super) async fn submit(
     request: Request,
 ) -> Page {
     check_origin(&parts.headers)?;
-    let token =
-        Values::parse(&body::read(request, MAX_FORM, &app).await?).get("token").trim().to_owned();
+    let token = typed_token(&body::read(request, MAX_FORM, &app).await?);
     match authenticate(&app, &token) {
         Ok(_) => enter(&app, &token, &link, &parts),
         Err(error) => {
@@ -94,6 +113,7 @@ async fn sign_out(
     State(app): State<App>,
     Extension(session): Extension<Session>,
     request: Parts,
-) -> impl IntoResponse {
-    ([(header::SET_COOKIE, session.end(&app, &request))], Redirect::to("/sign-in"))
+) -> Page {
+    let cookie = session.end(&app, &request).await?;
+    Ok(([(header::SET_COOKIE, cookie)], Redirect::to(PATH)).into_response())
 }

@@ -1,13 +1,17 @@
 //! The operator's pages.
 
+use std::time::Duration;
+
 use askama::Template;
-use axum::routing::{get, post};
-use futures_util::future::try_join_all;
+use axum::{
+    extract::State,
+    routing::{get, post},
+};
+use futures_util::future::join_all;
 use serde_json::{Value, json};
-use tickcell_host::Tenant;
 use tickcell_model::{
     FieldPath, Name, TenantDef, TenantState, Zone,
-    api::{NewTenant, PageQuery, SchedulerInfo, SchedulerState, Status},
+    api::{NewTenant, NodeInfo, PageQuery, SchedulerInfo, SchedulerState, Status},
     deserialize,
 };
 
@@ -19,7 +23,7 @@ use super::{
     gate::Posted,
     go, render, wording,
 };
-use crate::{extract::Whole, guard::OPERATOR};
+use crate::{App, extract::Whole, forward, guard::OPERATOR};
 
 const LIST: &str = "/tenants";
 
@@ -41,24 +45,27 @@ struct Tenants {
     frame: Frame,
     info: SchedulerInfo,
     search: String,
-    tenants: Vec<(TenantDef, Status)>,
+    nodes: Vec<NodeInfo>,
+    /// One that is between two nodes has no figures.
+    tenants: Vec<(TenantDef, Option<Status>)>,
     next: Option<String>,
 }
 
-async fn list(frame: Frame, Whole(scheduler): Whole) -> Page {
-    let (query, mut all) = (frame.query(), scheduler.all_tenants());
+impl Tenants {
+    fn node_of(&self, tenant: &TenantDef) -> Option<&NodeInfo> {
+        self.nodes.iter().find(|node| node.tenants.binary_search(&tenant.name).is_ok())
+    }
+}
+
+async fn list(frame: Frame, State(app): State<App>) -> Page {
+    let (query, scheduler) = (frame.query(), &app.scheduler);
     let search = query.get("q").trim().to_lowercase();
-    all.retain(|tenant| tenant.name().as_str().contains(&search));
     let page = PageQuery { cursor: Some(query.get("cursor").into()), limit: PAGE_SIZE };
-    let page = page.cut(all, |tenant| tenant.name().as_str());
-    let statuses = try_join_all(page.items.iter().map(Tenant::status)).await?;
-    let tenants = page
-        .items
-        .iter()
-        .map(|tenant| TenantDef::clone(&tenant.definition()))
-        .zip(statuses)
-        .collect();
-    render(Tenants { frame, info: scheduler.info().await?, search, tenants, next: page.next })
+    let (page, info, nodes) =
+        tokio::try_join!(scheduler.tenants(&search, page), scheduler.info(), scheduler.nodes())?;
+    let statuses = join_all(page.items.iter().map(|it| forward::status_of(&app, &it.name))).await;
+    let tenants = page.items.into_iter().zip(statuses).collect();
+    render(Tenants { frame, info, search, nodes, tenants, next: page.next })
 }
 
 async fn create(frame: Frame, Whole(scheduler): Whole, posted: Posted) -> Page {
@@ -160,11 +167,11 @@ async fn resume(frame: Frame, Whole(scheduler): Whole) -> Page {
 }
 
 async fn start(Whole(scheduler): Whole) -> Page {
-    scheduler.start();
+    scheduler.start_all(Duration::ZERO).await?;
     Ok(go(LIST, "resumed"))
 }
 
 async fn standby(Whole(scheduler): Whole) -> Page {
-    scheduler.standby();
+    scheduler.standby_all().await?;
     Ok(go(LIST, "paused"))
 }
