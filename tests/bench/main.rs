@@ -5,6 +5,7 @@
 mod bare;
 mod burst;
 mod chart;
+mod cluster;
 mod interfaces;
 mod interrupt;
 mod languages;
@@ -39,7 +40,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 const COUNTER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/quickstart/counter.wasm");
 const PROBE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/guests/probe.wasm");
 
-const WORKLOADS: [&str; 14] = [
+const WORKLOADS: [&str; 16] = [
     "burst",
     "steady",
     "ten-times",
@@ -49,6 +50,8 @@ const WORKLOADS: [&str; 14] = [
     "languages",
     "modules",
     "worker",
+    "cluster",
+    "sizing",
     "neighbour",
     "interrupt",
     "one-shots",
@@ -77,6 +80,8 @@ async fn main() -> Result<()> {
             "languages" => languages::measure(results).await,
             "modules" => modules::measure(results).await,
             "worker" => worker::measure(results).await,
+            "cluster" => cluster::measure(results).await,
+            "sizing" => cluster::size().await,
             "neighbour" => neighbour::measure(results).await,
             "interrupt" => interrupt::measure(results).await,
             "one-shots" => one_shots::measure().await,

@@ -12,6 +12,7 @@ use reqwest::{
     header::{COOKIE, SET_COOKIE},
     redirect::Policy,
 };
+use rustix::process::{Pid, Signal, kill_process};
 use rustls::crypto::CryptoProvider;
 use serde_json::Value;
 use tempfile::TempDir;
@@ -20,6 +21,7 @@ use tickcell_model::{
     Key, Name, Outcome, Size, Timestamp,
     api::{NewTenant, NewToken},
 };
+use tickcell_testbed::Postgres;
 
 use crate::now;
 
@@ -53,6 +55,23 @@ impl Server {
         fs::copy(crate::COUNTER, folder.path().join("counter.wasm"))?;
         fs::copy(crate::PROBE, folder.path().join("probe.wasm"))?;
         Self::start_in(Rc::new(folder), adjust)
+    }
+
+    pub(crate) fn on(postgres: &Postgres) -> Result<Self> {
+        Self::start_with(|serve| serve.env("TICKCELL_STORE", postgres.url()))
+    }
+
+    /// With this one's key and token, and a compiled cache of its own.
+    pub(crate) fn another_node(&self, postgres: &Postgres) -> Result<Self> {
+        let key = fs::read_to_string(self.folder.path().join("tickcell-data/secrets.key"))?;
+        Self::start_in(self.folder.clone(), |serve| {
+            serve.args(["--data-dir", "another"]).env("TICKCELL_STORE", postgres.url());
+            serve.env("TICKCELL_SECRETS_KEY", key).env("TICKCELL_OPERATOR_TOKEN", &self.token)
+        })
+    }
+
+    pub(crate) fn signal(&self, signal: Signal) -> Result<()> {
+        Ok(kill_process(Pid::from_child(&self.child), signal)?)
     }
 
     /// Returns how long the new process took to be ready.

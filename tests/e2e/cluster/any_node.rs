@@ -66,7 +66,7 @@ fn a_stream_of_events_comes_through_another_node_and_follows_its_tenant() {
     let lines = BufReader::new(follow.stdout.take().unwrap()).lines();
     let _follow = Server::around(follow);
     let mut kinds =
-        lines.map(|it| serde_json::from_str::<Value>(&it.unwrap()).unwrap()["kind"].take());
+        lines.map(|it| serde_json::from_str::<Value>(&it.unwrap()).unwrap()["event"].take());
 
     assert_eq!(kinds.next(), Some(json!("run_finished")));
     owner.signal(Signal::TERM);

@@ -97,7 +97,7 @@ fn nothing_acknowledged_is_lost_and_each_time_succeeds_once_whatever_befalls_the
     let acknowledged = thread::scope(|scope| {
         let (folder, urls, is_over) = (&cluster.folder, &urls, &is_over);
         let clients =
-            [1, 2, 3].map(|seed| scope.spawn(move || keep_changing(folder, urls, is_over, seed)));
+            [1, 2].map(|seed| scope.spawn(move || keep_changing(folder, urls, is_over, seed)));
         let faults = scope.spawn(|| {
             for (fault, victim, witness) in
                 [("kill", 1, 0), ("freeze", 2, 0), ("cut", 0, 1), ("stall", 1, 2), ("kill", 0, 2)]

@@ -10,12 +10,15 @@ use tickcell_model::{Event, EventKind, Name, RunId, Stop};
 use super::{Driver, Mode, Seat};
 use crate::cluster::Departure;
 
-/// Each try that fails makes the next twice as long, for tenants whose runs always overlap.
-const FIRST_TRY: Duration = Duration::from_millis(250);
-const LONGEST_TRY: Duration = Duration::from_secs(4);
-/// Between tries, in a shutdown and for the sake of balance.
+/// A try fails when no run has ended for this long. Each failure doubles that, for tenants whose
+/// runs always overlap.
+const FIRST_PATIENCE: Duration = Duration::from_millis(250);
+/// Its requests wait meanwhile, and must not give up.
+const LONGEST_TRY: Duration = Duration::from_secs(8);
+/// Between tries in a shutdown.
 const SHORT_REST: Duration = Duration::from_millis(100);
-const LONG_REST: Duration = Duration::from_secs(30);
+/// For the sake of balance, a tenant rests this many times as long as its last try took.
+const REST_FACTOR: u32 = 8;
 /// Whoever has just created a tenant is still using it here.
 const SHORTEST_STAY: Duration = Duration::from_secs(1);
 /// Nothing tells the driver when a request ends.
@@ -23,33 +26,35 @@ pub(super) const LOOK_INTERVAL: Duration = Duration::from_millis(2);
 
 pub(super) struct Handover {
     seated_at: Instant,
-    /// While it is being tried.
-    deadline: Option<Instant>,
-    next_length: Duration,
-    last_failure: Option<Instant>,
+    /// While it is being tried: when that began, and when it last came nearer.
+    attempt: Option<[Instant; 2]>,
+    patience: Duration,
+    /// When the last try ended, and how long it had taken.
+    last_failure: Option<(Instant, Duration)>,
     /// The newest run that outlasted the last try, and how many of those are left.
     obstacles: (RunId, usize),
 }
 
 impl Handover {
     pub(super) fn new() -> Self {
-        let (deadline, last_failure, obstacles) = (None, None, (RunId(0), 0));
+        let (attempt, last_failure, obstacles) = (None, None, (RunId(0), 0));
         Self {
             seated_at: Instant::now(),
-            deadline,
-            next_length: FIRST_TRY,
+            attempt,
+            patience: FIRST_PATIENCE,
             last_failure,
             obstacles,
         }
     }
 
     pub(super) fn is_tried(&self) -> bool {
-        self.deadline.is_some()
+        self.attempt.is_some()
     }
 
     pub(super) fn see_end_of(&mut self, run: RunId) {
         let (newest, left) = &mut self.obstacles;
         *left = left.saturating_sub(usize::from(run <= *newest));
+        self.attempt.iter_mut().for_each(|[_, nearer]| *nearer = Instant::now());
     }
 }
 
@@ -72,24 +77,29 @@ impl Seat {
             && self.resident.door.visits() == 0
     }
 
-    fn may_try(&self, rest: Duration) -> bool {
+    /// `rest` is given how long the last try took.
+    fn may_try(&self, rest: fn(Duration) -> Duration) -> bool {
         let Handover { last_failure, obstacles: (_, left), .. } = self.handover;
-        !self.handover.is_tried()
-            && (self.is_quiet() || left == 0 && last_failure.is_none_or(|at| at.elapsed() > rest))
+        let has_rested = last_failure.is_none_or(|(at, length)| at.elapsed() > rest(length));
+        !self.handover.is_tried() && (self.is_quiet() || left == 0 && has_rested)
     }
 
     fn begin_try(&mut self) {
         self.resident.door.set_open(false);
-        self.handover.deadline = Some(Instant::now() + self.handover.next_length);
+        self.handover.attempt = Some([Instant::now(); 2]);
     }
 
-    fn end_try_if_late(&mut self) {
-        if self.handover.deadline.take_if(|deadline| *deadline < Instant::now()).is_some() {
+    fn end_try_if_stuck(&mut self) {
+        let (own_runs, handover) = (self.own_runs(), &mut self.handover);
+        let is_stuck = |[began, nearer]: &mut [Instant; 2]| {
+            nearer.elapsed() > handover.patience || began.elapsed() > LONGEST_TRY
+        };
+        if let Some([began, _]) = handover.attempt.take_if(is_stuck) {
             self.resident.door.set_open(true);
             let newest = self.resident.live.lock().keys().max().copied().unwrap_or(RunId(0));
-            self.handover.obstacles = (newest, self.own_runs());
-            self.handover.last_failure = Some(Instant::now());
-            self.handover.next_length = LONGEST_TRY.min(2 * self.handover.next_length);
+            handover.obstacles = (newest, own_runs);
+            handover.last_failure = Some((Instant::now(), began.elapsed()));
+            handover.patience = LONGEST_TRY.min(2 * handover.patience);
         }
     }
 }
@@ -108,8 +118,10 @@ impl Driver {
         let mut staying: Vec<_> = self.seats.awake.values_mut().collect();
         staying.retain(|seat| !seat.handover.is_tried());
         let surplus = staying.len().saturating_sub(count);
-        staying
-            .retain(|it| it.may_try(LONG_REST) && it.handover.seated_at.elapsed() > SHORTEST_STAY);
+        staying.retain(|it| {
+            it.may_try(|length| length * REST_FACTOR)
+                && it.handover.seated_at.elapsed() > SHORTEST_STAY
+        });
         staying.sort_by_cached_key(|seat| (!seat.is_quiet(), seat.resident.status().triggers));
         staying.into_iter().take(surplus).for_each(|seat| seat.begin_try());
     }
@@ -124,8 +136,8 @@ impl Driver {
             self.seats.wake_all();
         }
         for seat in self.seats.awake.values_mut() {
-            seat.end_try_if_late();
-            if all_go && seat.may_try(SHORT_REST) {
+            seat.end_try_if_stuck();
+            if all_go && seat.may_try(|_| SHORT_REST) {
                 seat.begin_try();
             }
         }
