@@ -2,13 +2,13 @@ use std::{
     fmt::Display,
     fs::{DirBuilder, File, TryLockError},
     ops::Range,
-    path::{Path, PathBuf},
+    path::Path,
 };
 
 use parking_lot::{FairMutex, Mutex, RwLock};
 use redb::{
-    Builder, Database, ReadOnlyTable, ReadableDatabase, ReadableTable, TableDefinition,
-    backends::InMemoryBackend,
+    Builder, Database, ReadOnlyTable, ReadableDatabase, ReadableTable, StorageBackend,
+    TableDefinition, backends::InMemoryBackend,
 };
 
 use crate::{Backend, Entries, Snapshot, StoreError, Table, Write};
@@ -18,14 +18,17 @@ const LOCK_FILE: &str = "tickcell.lock";
 const CACHE_BYTES: usize = 8 << 20;
 const ENTRIES: TableDefinition<&[u8], &[u8]> = TableDefinition::new("entries");
 
+/// Opens a table's database again.
+type Reopen = Box<dyn Fn(Table) -> Result<Database, StoreError> + Send>;
+
 /// redb, in files or in memory. Each table is a database, because one has a single writer.
 pub struct Redb {
     /// `None` while it is closed.
     databases: [RwLock<Option<Database>>; 2],
     /// redb's own lock lets a thread that commits again and again keep another out.
     turns: [FairMutex<()>; 2],
-    /// With a lock on it, since redb's own would lapse while a file is reopened.
-    folder: Mutex<Option<(PathBuf, File)>>,
+    /// `None` once it is closed, and in memory, where a database cannot be opened twice.
+    reopen: Mutex<Option<Reopen>>,
 }
 
 impl Redb {
@@ -43,7 +46,22 @@ impl Redb {
         for folder in [folder, &folder.join("..")] {
             File::open(folder).and_then(|folder| folder.sync_all()).ok();
         }
-        Self::new(databases, Some((folder.into(), lock)))
+        let folder = folder.to_owned();
+        let reopen = move |table: Table| {
+            // It keeps the folder's lock, since redb's own would lapse while a file is reopened.
+            let _lock = &lock;
+            builder().open(folder.join(table.file_name())).map_err(failed)
+        };
+        Self::new(databases, Some(Box::new(reopen)))
+    }
+
+    /// With something else in place of the files, such as a disk that a test can break. `storage`
+    /// is asked again each time that a table is reopened.
+    pub fn over<S: StorageBackend>(
+        storage: impl Fn(Table) -> S + Send + 'static,
+    ) -> Result<Self, StoreError> {
+        let open = move |table| builder().create_with_backend(storage(table)).map_err(failed);
+        Self::new(Table::ALL.map(&open), Some(Box::new(open)))
     }
 
     pub fn in_memory() -> Result<Self, StoreError> {
@@ -56,10 +74,10 @@ impl Redb {
 
     fn new(
         [journal, pages]: [Result<Database, StoreError>; 2],
-        folder: Option<(PathBuf, File)>,
+        reopen: Option<Reopen>,
     ) -> Result<Self, StoreError> {
         let databases = [journal?, pages?].map(|database| RwLock::new(Some(database)));
-        let redb = Self { databases, turns: Default::default(), folder: Mutex::new(folder) };
+        let redb = Self { databases, turns: Default::default(), reopen: Mutex::new(reopen) };
         for table in Table::ALL {
             // The first commit makes redb's table.
             redb.snapshot(table).map(drop).or_else(|_| redb.commit(table, &[]))?;
@@ -103,16 +121,15 @@ impl Backend for Redb {
     }
 
     fn reopen(&self, table: Table) -> Result<(), StoreError> {
-        let Some((folder, _)) = &*self.folder.lock() else { return self.snapshot(table).map(drop) };
+        let Some(reopen) = &*self.reopen.lock() else { return self.snapshot(table).map(drop) };
         let mut database = self.databases[table as usize].write();
         *database = None;
-        let path = folder.join(table.file_name());
-        *database = Some(Builder::new().set_cache_size(CACHE_BYTES).open(path).map_err(failed)?);
+        *database = Some(reopen(table)?);
         Ok(())
     }
 
     fn close(&self) -> Result<(), StoreError> {
-        let _lock = self.folder.lock().take();
+        let _lock = self.reopen.lock().take();
         let close = |database: &RwLock<Option<Database>>| {
             database.write().take().map_or(Ok(()), Database::close)
         };
@@ -139,8 +156,27 @@ pub(crate) fn create_folder(folder: &Path) -> std::io::Result<()> {
 
 fn open_file(folder: &Path, table: Table) -> Result<Database, StoreError> {
     let path = folder.join(table.file_name());
-    let database = Builder::new().set_cache_size(CACHE_BYTES).create(&path);
-    database.map_err(|error| failed(format!("{}: {error}", path.display())))
+    let open = || {
+        if !path.try_exists()? {
+            create_file(&path)?;
+        }
+        Ok(builder().create(&path)?)
+    };
+    open().map_err(|error: redb::Error| failed(format!("{}: {error}", path.display())))
+}
+
+/// redb refuses a file that it has not finished making, so this one only gets its name after that.
+fn create_file(path: &Path) -> Result<(), redb::Error> {
+    let unfinished = path.with_extension("new");
+    File::create(&unfinished)?;
+    builder().create(&unfinished)?.close()?;
+    Ok(std::fs::rename(unfinished, path)?)
+}
+
+fn builder() -> Builder {
+    let mut builder = Builder::new();
+    builder.set_cache_size(CACHE_BYTES);
+    builder
 }
 
 fn failed(error: impl Display) -> StoreError {
