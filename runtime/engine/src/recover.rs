@@ -38,7 +38,9 @@ impl Engine {
     pub fn recover(&mut self, now: Timestamp, fate: impl Fn(RunId) -> Fate) {
         self.state.agenda = Agenda::of(self.state.jobs.values());
         self.last_seen = Some(now);
-        for (id, firing) in self.state.running.clone() {
+        for id in Vec::from_iter(self.state.running.keys().copied()) {
+            // Only now, since the end of an earlier one may have set off a firing that replaces it.
+            let firing = self.state.running[&id].clone();
             let (cause, error) = match fate(id) {
                 Fate::Alive => {
                     // The commit that was thought to have failed may have held its interrupt.

@@ -80,3 +80,15 @@ fn a_checkpoint_or_a_shutdown_is_not_held_against_it() {
     rig.run_for("0s");
     assert_eq!(rig.states().last().unwrap(), "succeeded");
 }
+
+#[test]
+fn a_firing_that_is_replaced_during_recovery_does_not_come_back() {
+    let follower = job("b", "overlap = 'replace'\ntrigger = [{ after = 'a', on = 'failure' }]");
+    let mut rig = Rig::new(&(job("a", "recover = false") + &follower));
+    for name in ["a", "b"] {
+        rig.engine.fire(&key(name), Default::default(), rig.now).unwrap();
+    }
+    assert_eq!(rig.start_due().len(), 2);
+    assert_eq!(rig.crash().states(), ["lost", "interrupted"]);
+    assert!(rig.start_one().firing.parent.is_some());
+}
