@@ -134,7 +134,7 @@ impl Engine {
         if firing.phase != Phase::Queued {
             self.announce(|at| Event::of_run(EventKind::TriggerCompleted, run.clone(), at));
         }
-        let trigger = firing.trigger.as_ref().and_then(|key| self.state.triggers.get(key));
+        let trigger = self.state.own_trigger(&firing.job, firing.trigger.as_ref());
         if let Some(mut entry) =
             trigger.filter(|entry| entry.trigger.settings.fixed_delay.is_some()).cloned()
         {

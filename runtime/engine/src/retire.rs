@@ -8,7 +8,7 @@ impl Engine {
     /// Announces `trigger` if it is finished, and deletes a job that is not durable with its last.
     pub(crate) fn settle(&mut self, job: &Key, trigger: Option<&Key>, now: Timestamp) {
         let state = &self.state;
-        let finished = trigger.filter(|_| self.is_heard).and_then(|key| state.triggers.get(key));
+        let finished = state.own_trigger(job, trigger.filter(|_| self.is_heard));
         let finished = finished
             .filter(|entry| state.is_finished(entry, now) && !state.is_firing(&entry.trigger));
         if let Some(trigger) = finished.map(|entry| entry.trigger.clone()) {

@@ -24,7 +24,8 @@ impl Engine {
     ) {
         match asked {
             Some(Instruction::UnscheduleTrigger) => {
-                self.stop_triggers(firing.trigger.iter().cloned().collect())
+                let own = self.state.own_trigger(&firing.job, firing.trigger.as_ref());
+                self.stop_triggers(own.iter().map(|entry| entry.trigger.key.clone()).collect());
             }
             Some(Instruction::UnscheduleAll) => {
                 self.stop_triggers(self.state.trigger_keys_of(&firing.job).cloned().collect());
@@ -62,7 +63,7 @@ impl Engine {
                 last.id
             )));
         }
-        let trigger = last.trigger.as_ref().and_then(|key| self.state.triggers.get(key));
+        let trigger = self.state.own_trigger(&last.job, last.trigger.as_ref());
         let overlay = trigger.map_or(&last.overlay, |entry| &entry.trigger.data).clone();
         let firing = Firing {
             id: last.firing,

@@ -168,6 +168,11 @@ impl State {
         }
     }
 
+    /// The trigger that a job's firing names, unless its key has gone to another job since.
+    pub(crate) fn own_trigger(&self, job: &Key, key: Option<&Key>) -> Option<&TriggerEntry> {
+        self.triggers.get(key?).filter(|entry| entry.trigger.job == *job)
+    }
+
     /// Whether a trigger has an unfinished firing.
     pub(crate) fn is_firing(&self, trigger: &Trigger) -> bool {
         self.firings_of(&trigger.job).any(|firing| firing.trigger.as_ref() == Some(&trigger.key))

@@ -10,6 +10,7 @@ mod job_data_commits_with_success;
 mod known_faults;
 mod lists;
 mod modules;
+mod moved_triggers;
 mod nothing_sticks;
 mod one_firing_per_scheduled_time;
 mod overlap;
