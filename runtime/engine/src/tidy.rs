@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tickcell_model::{Change, Key, Timestamp};
 
-use crate::Engine;
+use crate::{Engine, entry::TriggerEntry};
 
 /// How long a repeated request is known to be one: a key, or a one-shot that has fired.
 const REPEAT_WINDOW: Duration = Duration::from_secs(24 * 3600);
@@ -21,6 +21,8 @@ impl Engine {
         let mut rest = self.state.triggers.values_from(cursor.as_ref().map_or("", Key::as_str));
         let entries: Vec<_> = rest.by_ref().take(TRIGGERS_PER_STEP).collect();
         let next = rest.map(|entry| entry.trigger.key.clone()).next();
+        let expired = entries.iter().filter(|entry| Self::has_expired(entry, now));
+        let jobs = Vec::from_iter(expired.map(|entry| entry.trigger.job.clone()));
         let spent = entries.into_iter().filter(|entry| {
             let last_active = entry.progress.consumed.max(Some(entry.progress.created));
             !entry.trigger.source.is_a_manifest()
@@ -30,7 +32,14 @@ impl Engine {
         for key in spent.map(|entry| entry.trigger.key.clone()).collect::<Vec<_>>() {
             self.record(Change::TriggerRemoved(key));
         }
+        jobs.iter().for_each(|job| self.settle(job, None, now));
         next
+    }
+
+    /// An `after` trigger has no turn of its own, so nothing else notices its `end` pass.
+    fn has_expired(TriggerEntry { trigger, progress, .. }: &TriggerEntry, now: Timestamp) -> bool {
+        trigger.settings.after.is_some()
+            && trigger.schedule().end.is_some_and(|end| (progress.created..now).contains(&end))
     }
 
     fn forget_keys(&mut self, now: Timestamp) {

@@ -49,7 +49,7 @@ impl Planner<'_> {
                 return self.problems.add(FieldPath::of("calendar").join(index), message);
             }
             entry.progress.amend(&schedule, self.now);
-            self.plan.changes.push(entry.into_change());
+            self.set_trigger_state(entry);
         }
     }
 

@@ -32,6 +32,7 @@ pub(crate) struct Plan {
     pub(crate) skips: Vec<(Trigger, Skipped, Why)>,
     pub(crate) changes: Vec<Change>,
     pub(crate) deleted_jobs: BTreeSet<Key>,
+    /// To a deletion, to another job, or to an edit that leaves them no time.
     pub(crate) jobs_that_lost_triggers: BTreeSet<Key>,
     pub(crate) jobs_with_new_alerts: Vec<Key>,
     pub(crate) report: Applied,

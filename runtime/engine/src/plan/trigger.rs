@@ -63,7 +63,17 @@ impl Planner<'_> {
         }
         self.outgoing_triggers.insert(new.key.clone());
         self.plan.changes.push(Change::Trigger(trigger.clone()));
-        self.plan.changes.push(TriggerEntry { trigger, progress, paused }.into_change());
+        self.set_trigger_state(TriggerEntry { trigger, progress, paused });
+    }
+
+    pub(super) fn set_trigger_state(&mut self, new: TriggerEntry) {
+        let is_finished = |entry| self.state.is_finished(entry, self.now);
+        if let Some(old) = self.state.triggers.get(&new.trigger.key)
+            && (old.trigger.job != new.trigger.job || is_finished(&new) && !is_finished(old))
+        {
+            self.plan.jobs_that_lost_triggers.insert(old.trigger.job.clone());
+        }
+        self.plan.changes.push(new.into_change());
     }
 
     pub(super) fn delete_trigger(&mut self, trigger: &Trigger) {

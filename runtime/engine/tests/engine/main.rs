@@ -7,6 +7,7 @@ mod applying_a_manifest;
 mod chains;
 mod events;
 mod job_data_commits_with_success;
+mod jobs_that_are_not_durable;
 mod known_faults;
 mod lists;
 mod modules;
