@@ -154,7 +154,7 @@ impl Progress {
         schedule: &Schedule,
         Stretch { first, last }: Stretch,
     ) -> impl Iterator<Item = Timestamp> {
-        let next = move |&time: &Timestamp| schedule.next(self.origin, time);
+        let next = move |&time: &Timestamp| schedule.next(self.rhythm(schedule), time);
         std::iter::successors(next(&first.just_before()), next)
             .take_while(move |&time| time <= last)
     }
@@ -213,7 +213,7 @@ impl Progress {
         pause: Stretch,
     ) -> Option<Skipped> {
         let next = self.next.filter(|_| !schedule.is_one_shot())?;
-        let in_pause = schedule.next(self.origin, pause.first.max(next.just_before()));
+        let in_pause = schedule.next(self.rhythm(schedule), pause.first.max(next.just_before()));
         let first_paused = in_pause.filter(|&time| time <= pause.last)?;
         if policy != Misfire::CatchUp || first_paused == next {
             return self.skip_through(schedule, pause.last);
@@ -233,11 +233,11 @@ impl Progress {
     pub fn skip_through(&mut self, schedule: &Schedule, until: Timestamp) -> Option<Skipped> {
         let next = self.next.filter(|&next| next <= until)?;
         let after = self.consumed.map_or(next.just_before(), |time| time.max(next.just_before()));
-        let skipped =
-            schedule.next(self.origin, after).filter(|&first| first <= until).map(|first| {
-                let last = schedule.last(self.origin, first, until);
-                Skipped { first, last, count: schedule.count(self.origin, first, last) }
-            });
+        let origin = self.rhythm(schedule);
+        let skipped = schedule.next(origin, after).filter(|&first| first <= until).map(|first| {
+            let last = schedule.last(origin, first, until);
+            Skipped { first, last, count: schedule.count(origin, first, last) }
+        });
         if let Some(Skipped { first, last, .. }) = skipped {
             self.remember(Stretch { first, last });
             self.consumed = Some(last);
@@ -279,6 +279,14 @@ impl Progress {
         let reopened = self.unused_after(schedule, from.just_before());
         self.next = self.next.into_iter().chain(reopened).min();
         *self != before
+    }
+
+    /// What the coming times count from. A calendar may have put a fixed delay's off from `origin`.
+    fn rhythm(&self, schedule: &Schedule) -> Origin {
+        match (&schedule.rule, self.next) {
+            (Rule::FixedDelay(_), Some(at)) => Origin { at, ..self.origin },
+            _ => self.origin,
+        }
     }
 
     fn is_used_up(&self, schedule: &Schedule) -> bool {

@@ -1,8 +1,11 @@
 //! Each time is used once, whatever the clock does.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use tickcell_schedule::{DstGap, Misfire, Progress, Rule, Schedule, Timestamp, Zone};
+use tickcell_schedule::{
+    Calendar, DstGap, Exclusions, Misfire, Progress, Rule, Schedule, Skipped, Stretch, Timestamp,
+    Zone,
+};
 
 const MINUTE: Duration = Duration::from_secs(60);
 
@@ -87,4 +90,22 @@ fn a_new_schedule_never_goes_back_before_a_used_time() {
     assert_eq!(progress.next, Some(at("2027-01-01T10:30")));
     progress.restart(&Rule::At(now - MINUTE).into(), now);
     assert_eq!(progress.next, None);
+}
+
+#[test]
+fn a_fixed_delay_that_its_calendar_puts_off_is_listed_and_skipped_like_any_other() {
+    let (sunday, monday) = (at("2027-01-03T12:00"), at("2027-01-04T00:00"));
+    let (dates, annual, monthly, daily, cron, except) = Default::default();
+    let weekly = ["sun".parse().expect("a day")].into();
+    let sundays =
+        Exclusions { zone: Zone::UTC, weekly, dates, annual, monthly, daily, cron, except };
+    let calendar = Calendar(vec![Arc::new(sundays)]);
+    let schedule = Schedule { calendar, ..Rule::FixedDelay(MINUTE).into() };
+    let begun = || Progress::begin(&schedule, sunday);
+
+    let around = Stretch { first: monday - MINUTE, last: monday + MINUTE };
+    assert_eq!(Vec::from_iter(begun().times_within(&schedule, around)), [monday]);
+    let skipped = Some(Skipped { first: monday, last: monday, count: 1 });
+    assert_eq!(begun().misfire(&schedule, Misfire::Skip, around.last), skipped);
+    assert_eq!(begun().resume(&schedule, Misfire::FireOnce, around), skipped);
 }
