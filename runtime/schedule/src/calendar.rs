@@ -10,7 +10,6 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Cron, Date, MonthDay, Stretch, TimeOfDay, Timestamp, Weekday, Zone,
     civil::{SECONDS_PER_DAY, date_of, split},
-    zone::WallTimes,
 };
 
 /// A calendar's own exclusions, then its base's, and so on. It excludes what any of them does.
@@ -121,7 +120,7 @@ impl Exclusions {
             }
         });
         let cron = self.cron.as_ref().filter(|cron| !(is_exception && cron.covers_whole_days()));
-        let cron = cron.map(|cron| match cron.first_from(wall) {
+        let cron = cron.map(|cron| match cron.first_that_day(wall) {
             Some(next) if next == wall => {
                 Verdict { excluded: true, until: cron.matches_until(wall) }
             }

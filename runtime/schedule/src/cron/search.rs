@@ -51,6 +51,13 @@ impl Cron {
         (self.0.seconds, self.0.minutes, self.0.hours) == (ALL_SIXTY, ALL_SIXTY, EVERY_HOUR)
     }
 
+    /// Like `first_from`, but it looks no further than midnight.
+    pub(crate) fn first_that_day(&self, wall: i64) -> Option<i64> {
+        let (day, time) = split(wall);
+        self.0.days_from(day, day).next()?;
+        Some(day * SECONDS_PER_DAY + i64::from(self.0.first_time_from(time)?))
+    }
+
     /// Given that `wall` matches, a later second before which all do.
     pub(crate) fn matches_until(&self, wall: i64) -> i64 {
         let (mask, unit, size) = match (self.0.seconds, self.0.minutes) {
