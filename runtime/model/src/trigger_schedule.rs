@@ -19,17 +19,13 @@ impl TriggerSpec {
     pub(crate) fn checked_schedule(&self) -> Result<Schedule, Problem> {
         let (kind, schedule) = self.keyed_schedule()?;
         let refuse = |key: &str, message: &str| Err(FieldPath::of(key).problem(message));
-        let is_short =
-            |span: Option<TimeSpan>| span.is_some_and(|span| span.duration() < MIN_INTERVAL);
         let daily = self.daily.as_ref();
         let daily_step = daily.map(|daily| daily.every.duration());
         let restarts = matches!(self.misfire, Misfire::Restart | Misfire::RestartRemaining);
         // With no calendar the answer is the same at any time that is before the trigger's end.
         let any_time = Timestamp::from_seconds(0);
 
-        if is_short(self.every) || is_short(self.fixed_delay) {
-            refuse(kind, "the shortest interval is \"1ms\"")
-        } else if daily_step.is_some_and(|step| step.is_zero() || step.subsec_nanos() != 0) {
+        if daily_step.is_some_and(|step| step.is_zero() || step.subsec_nanos() != 0) {
             refuse(kind, "its every is whole seconds, from \"1s\"")
         } else if daily.is_some_and(|daily| daily.to < daily.from) {
             refuse(kind, "to is before from; for hours that span midnight, write two triggers")
@@ -84,6 +80,9 @@ impl TriggerSpec {
                  fixed_delay and after; for two schedules, write two triggers",
             ));
         };
+        if matches!(rule, Rule::Every(span) | Rule::FixedDelay(span) if span < MIN_INTERVAL) {
+            return Err(FieldPath::of(kind).problem("the shortest interval is \"1ms\""));
+        }
         let start = start.map(|start| start.first_instant(&zone()));
         let end = self.end.map(|end| end.last_instant(&zone()));
         let start_after = self.start_after.map(TimeSpan::duration);

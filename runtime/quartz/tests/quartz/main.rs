@@ -1,4 +1,4 @@
-//! Quartz's and cron's files, a module for each format.
+//! Quartz's, cron's and xxl-job's files, a module for each format.
 #![expect(clippy::unwrap_used, reason = "tests")]
 
 mod bad_xml;
@@ -6,3 +6,4 @@ mod crontab;
 mod job_xml;
 mod properties;
 mod rig;
+mod xxl_job;
