@@ -132,8 +132,10 @@ impl<'a> Keys<'a> {
         let bytes = Document::read_bytes(path, MAX_SIZE)?;
         // Java's rule for such files: UTF-8 if it is valid, and otherwise Latin-1.
         let encoding = if str::from_utf8(&bytes).is_ok() { UTF_8 } else { WINDOWS_1252 };
+        // Decoded here, as the parser panics on text that ends within a character.
+        let document = Document::decode(path, &bytes, encoding)?;
         let mut entries = HashMap::new();
-        for line in PropertiesIter::new_with_encoding(&bytes[..], encoding) {
+        for line in PropertiesIter::new_with_encoding(document.text().as_bytes(), UTF_8) {
             let line = line.map_err(|error| {
                 let message = "a \\u is not followed by a character's four hex digits; write a backslash as \\\\";
                 FileError::new(path, error.line_number(), message)

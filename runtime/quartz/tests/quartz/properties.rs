@@ -113,3 +113,13 @@ fn a_wrong_value_or_file_is_refused_with_the_cause() {
         assert!(error.contains(expected), "{error}");
     }
 }
+
+#[test]
+fn a_file_that_ends_within_a_character_is_refused() {
+    let mut in_utf_16 = utf_16("org.quartz.a = b", u16::to_le_bytes);
+    in_utf_16.pop();
+    for cut in [&in_utf_16[..], b"\xef\xbb\xbforg.quartz.a = \xc3"] {
+        let error = read("quartz.properties", cut, Settings::read).unwrap_err();
+        assert!(error.starts_with("quartz.properties:1: this is not UTF-"), "{error}");
+    }
+}
