@@ -18,6 +18,9 @@ use toml::{
 
 use crate::{FieldPath, Problem, Problems, Size, printable, shorten};
 
+/// As for JSON. TOML's parser limits brackets and a key's dots apart, and those multiply.
+const MAX_DEPTH: usize = 128;
+
 /// What is wrong with a file: a line each, as `file:line: where: what; remedy`.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
@@ -133,7 +136,7 @@ impl Document {
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, FileError> {
         let mut root = DeTable::parse(&self.text).map_err(|error| self.syntax_error(&error))?;
-        root.get_mut().iter_mut().try_for_each(|(_, value)| self.make_json_like(value))?;
+        root.get_mut().iter_mut().try_for_each(|(_, value)| self.make_json_like(value, 1))?;
         serde_path_to_error::deserialize(toml::Deserializer::from(root)).map_err(|error| {
             self.explain(&Problem::from_serde(error.path(), error.inner().message()).into())
         })
@@ -157,13 +160,18 @@ impl Document {
     }
 
     /// Date-times become the strings that JSON would have. JSON has no `nan` or `inf` at all.
-    fn make_json_like(&self, value: &mut Spanned<DeValue>) -> Result<(), FileError> {
+    fn make_json_like(&self, value: &mut Spanned<DeValue>, depth: usize) -> Result<(), FileError> {
         let span = value.span();
+        let inner = |value| self.make_json_like(value, depth + 1);
         match value.get_mut() {
-            DeValue::Table(table) => {
-                table.iter_mut().try_for_each(|(_, v)| self.make_json_like(v))?
+            _ if depth > MAX_DEPTH => {
+                let message = format!("this is nested over {MAX_DEPTH} levels deep; flatten it");
+                return Err(self.error_at(span.start, message));
             }
-            DeValue::Array(items) => items.iter_mut().try_for_each(|v| self.make_json_like(v))?,
+            DeValue::Table(table) => {
+                table.iter_mut().map(|(_, value)| value).try_for_each(inner)?
+            }
+            DeValue::Array(items) => items.iter_mut().try_for_each(inner)?,
             DeValue::Datetime(time) => *value.get_mut() = DeValue::String(time.to_string().into()),
             DeValue::Float(float) if !float.as_str().parse().is_ok_and(f64::is_finite) => {
                 let message = format!("{float} is not a finite number; write it in quotes");

@@ -100,3 +100,13 @@ fn unnamed_triggers_keep_their_names_when_they_are_reordered() {
     keys.reverse();
     assert_eq!(keys, trigger_keys("trigger = [{ cron = '@daily' }, { every = '1s' }]"));
 }
+
+#[test]
+fn dotted_keys_in_nested_tables_cannot_overflow_the_stack() {
+    let (open, close) = (format!("{{{}a = ", "a.".repeat(78)).repeat(78), "}".repeat(78));
+    // A main thread's stack, which a build without optimization needs to drop the parser's tree.
+    let thread = std::thread::Builder::new().stack_size(8 << 20);
+    let parsing = thread.spawn(move || parse(&format!("data = {open}1{close}")).unwrap_err());
+    let error = parsing.unwrap().join().unwrap();
+    assert!(error.starts_with("jobs.toml:4: this is nested over 128 levels deep"), "{error}");
+}
