@@ -78,6 +78,18 @@ impl JobDataMap {
         self.0.is_none()
     }
 
+    /// The first key with a `null` somewhere inside its value.
+    pub(crate) fn key_with_null(&self) -> Option<&str> {
+        fn has_null(value: &Value) -> bool {
+            match value {
+                Value::Array(items) => items.iter().any(has_null),
+                Value::Object(entries) => entries.values().any(has_null),
+                _ => value.is_null(),
+            }
+        }
+        self.iter().find(|(_, value)| has_null(value)).map(|(key, _)| key)
+    }
+
     /// A copy with these keys set, or removed where the value is `null`.
     pub fn with<K: Into<SmolStr>>(
         &self,

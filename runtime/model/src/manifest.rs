@@ -92,6 +92,11 @@ pub struct JobSpec {
 
 impl Manifest {
     pub fn to_toml(&self) -> Result<String, toml::ser::Error> {
+        if let Some((job, key)) = self.null_in_data() {
+            return Err(serde::ser::Error::custom(format!(
+                "job {job}: the data key {key:?} has a null in it, which TOML cannot write; use JSON"
+            )));
+        }
         // One at a time, as the writer's time grows with the square of a document's tables.
         fn each<T: Serialize>(
             key: &str,
@@ -104,6 +109,18 @@ impl Manifest {
             .chain(each("calendar", &self.calendars))
             .chain(each("channel", &self.channels));
         Ok(tables.collect::<Result<Vec<_>, _>>()?.join("\n"))
+    }
+
+    /// The job and the key of the first, be it in that job's data or in a trigger's.
+    fn null_in_data(&self) -> Option<(Key, &str)> {
+        let in_job = self.jobs.iter().find_map(|job| {
+            let mut maps = [&job.data].into_iter().chain(job.triggers.iter().map(|it| &it.data));
+            let key = maps.find_map(JobDataMap::key_with_null)?;
+            Some((Key::new(&job.group, &job.name), key))
+        });
+        in_job.or_else(|| {
+            self.triggers.iter().find_map(|it| it.job.clone().zip(it.data.key_with_null()))
+        })
     }
 }
 

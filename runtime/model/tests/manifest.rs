@@ -1,6 +1,7 @@
 //! A manifest is either valid, or its error says where and what to do.
 
-use tickcell_model::{Document, ManifestFile, Rule};
+use serde_json::json;
+use tickcell_model::{Document, Manifest, ManifestFile, Rule};
 
 fn parse(job_lines: &str) -> Result<ManifestFile, String> {
     let text = format!("[[job]]\nname = 'report'\nmodule = 'r.wasm'\n{job_lines}");
@@ -109,4 +110,18 @@ fn dotted_keys_in_nested_tables_cannot_overflow_the_stack() {
     let parsing = thread.spawn(move || parse(&format!("data = {open}1{close}")).unwrap_err());
     let error = parsing.unwrap().join().unwrap();
     assert!(error.starts_with("jobs.toml:4: this is nested over 128 levels deep"), "{error}");
+}
+
+#[test]
+fn data_that_toml_cannot_write_is_named_by_its_job_and_key() {
+    let data = json!({"fine": [1], "gaps": [{"a": null}]});
+    for manifest in [
+        json!({"job": [{"name": "report", "data": data}]}),
+        json!({"job": [{"name": "report", "trigger": [{"data": data}]}]}),
+        json!({"trigger": [{"job": "report", "data": data}]}),
+    ] {
+        let error = serde_json::from_value::<Manifest>(manifest).unwrap().to_toml().unwrap_err();
+        let expected = r#"job DEFAULT/report: the data key "gaps" has a null in it"#;
+        assert!(error.to_string().starts_with(expected), "{error}");
+    }
 }
