@@ -63,11 +63,11 @@ impl Default for Usage {
 
 impl AddAssign for Usage {
     fn add_assign(&mut self, more: Self) {
-        self.runs += more.runs;
+        self.runs = self.runs.saturating_add(more.runs);
         self.fuel.0 = self.fuel.0.saturating_add(more.fuel.0);
-        self.time_us += more.time_us;
-        self.network_bytes += more.network_bytes;
-        self.log_bytes += more.log_bytes;
+        self.time_us = self.time_us.saturating_add(more.time_us);
+        self.network_bytes = self.network_bytes.saturating_add(more.network_bytes);
+        self.log_bytes = self.log_bytes.saturating_add(more.log_bytes);
         self.stored_bytes = self.stored_bytes.max(more.stored_bytes);
     }
 }

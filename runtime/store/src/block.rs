@@ -6,7 +6,7 @@
 use bytes::Bytes;
 use itertools::EitherOrBoth;
 
-use crate::{StoreError, record::damaged};
+use crate::{StoreError, keys, record::damaged};
 
 const HEADER: usize = size_of::<u16>() + size_of::<u32>();
 
@@ -70,7 +70,12 @@ pub(crate) fn rows(compressed: &[u8]) -> Result<Vec<Row>, StoreError> {
             (key, HEADER + usize::from(key) + value as usize)
         });
         let size = size.filter(|&(key, size)| key > 0 && size <= rest.len());
-        rows.push(Row(rest.split_to(size.ok_or_else(|| damaged("a row is cut short"))?.1)));
+        let row = Row(rest.split_to(size.ok_or_else(|| damaged("a row is cut short"))?.1));
+        // No page could hold it, as a page's bound comes after all of its kind.
+        if row.key().starts_with(keys::LAST) {
+            return Err(damaged("unknown kind of row"));
+        }
+        rows.push(row);
     }
     Ok(rows)
 }

@@ -96,7 +96,9 @@ pub(crate) fn encode_trigger(trigger: &Trigger) -> Vec<u8> {
 #[derive(Default)]
 pub(crate) struct Decoder {
     jobs: Known<JobSpec>,
-    triggers: Known<TriggerSpec>,
+    /// A template is checked once, and suits only one of these two sorts of trigger.
+    with_own_rule: Known<TriggerSpec>,
+    without_own_rule: Known<TriggerSpec>,
 }
 
 impl Decoder {
@@ -114,7 +116,10 @@ impl Decoder {
             OwnTimeRecord::Start(time) => OwnTime::Start(time.decode()?),
         };
         let job = if job == key.as_str() { key.clone() } else { parse(job)? };
-        let (template, is_new) = self.triggers.decode(template)?;
+        let (template, is_new) = match time {
+            OwnTime::Cron(_) | OwnTime::At(_) => self.with_own_rule.decode(template)?,
+            OwnTime::Start(_) | OwnTime::None => self.without_own_rule.decode(template)?,
+        };
         let trigger = Trigger { key, job, data: unpack_json(data)?, time, template };
         if is_new {
             trigger.spec().schedule().map_err(damaged)?;

@@ -193,6 +193,9 @@ impl Summary {
     }
 
     pub(crate) fn decode(bytes: &[u8]) -> Result<Self, StoreError> {
-        unpack(bytes)
+        let summary: Self = unpack(bytes)?;
+        // Trimming adds these up.
+        u32::try_from(summary.size).map_err(|_| damaged("a run is larger than a row can be"))?;
+        Ok(summary)
     }
 }

@@ -3,11 +3,11 @@ use std::{sync::Arc, time::Duration};
 use serde::{Deserialize, Serialize};
 use tickcell_model::{
     Activity, CodeHash, Firing, FiringId, Fuel, JobState, ModuleVersion, Name, Origin, Outcome,
-    Pause, Phase, Placement, Progress, RunCounts, RunId, Shard, Stretch, Tally, Usage,
+    Pause, Phase, Placement, Progress, RunCounts, RunId, Shard, Stretch, Tally, Timestamp, Usage,
 };
 
 use super::{
-    Micros,
+    Micros, damaged,
     history::{decode_run, encode_run},
     pack, pack_changes, pack_json, parse, unpack, unpack_changes, unpack_json,
 };
@@ -38,6 +38,9 @@ pub(crate) fn encode_tally(tally: &Tally) -> Vec<u8> {
 
 pub(crate) fn decode_tally(bytes: &[u8]) -> Result<Tally, StoreError> {
     let (run, firing, last_audit, last_alert, counts, disorder) = unpack(bytes)?;
+    if disorder > Timestamp::MAX.since(Timestamp::MIN) {
+        return Err(damaged("two runs are further apart than any times can be"));
+    }
     Ok(Tally {
         last_run: RunId(run),
         last_firing: FiringId(firing),
