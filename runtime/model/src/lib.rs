@@ -31,6 +31,7 @@ mod pool;
 mod problem;
 mod references;
 mod refusal;
+mod reply;
 mod run;
 mod run_data;
 mod secret;
@@ -42,6 +43,7 @@ mod usage;
 mod validate;
 mod why;
 pub mod worker;
+pub mod xxl_job;
 
 pub use access::{AuditEntry, Role, TokenInfo};
 pub use activity::{Activity, Period};
@@ -72,6 +74,7 @@ pub use pool::{PoolDef, PoolInfo, PoolKind, Route, RunOn, Shards};
 pub use problem::{FieldPath, Problem, Problems, deserialize, did_you_mean, nearest};
 pub use references::{Calendars, calendar_chain};
 pub use refusal::Refusal;
+pub use reply::{MAX_JSON_TEXT, take_reply};
 pub use run::{
     Instruction, Outcome, Run, RunCounts, RunProgress, RunReport, RunRequest, RunState, Stop,
 };
