@@ -2,6 +2,9 @@ use std::{fmt, str::FromStr, time::Duration};
 
 use jiff::{SignedDuration, Span, SpanRelativeTo};
 
+/// A much longer one prints as more hours than the parser takes, so once stored it is unreadable.
+const LONGEST: Duration = Duration::from_secs(40_000 * 365 * 86_400);
+
 /// A length of elapsed time as people write it: `"250ms"`, `"1h 30m"`, `"2d"`. A day is 24 hours.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct TimeSpan(Duration);
@@ -39,6 +42,8 @@ pub enum TimeSpanError {
     Varies(String),
     #[error("{0:?} is negative; write a length of time without a sign")]
     Negative(String),
+    #[error("{0:?} is over 40,000 years; write less")]
+    TooLong(String),
 }
 
 impl FromStr for TimeSpan {
@@ -49,7 +54,11 @@ impl FromStr for TimeSpan {
         let signed = span
             .to_duration(SpanRelativeTo::days_are_24_hours())
             .map_err(|_| TimeSpanError::Varies(text.into()))?;
-        signed.try_into().map(Self).map_err(|_| TimeSpanError::Negative(text.into()))
+        match signed.try_into() {
+            Ok(duration) if duration <= LONGEST => Ok(Self(duration)),
+            Ok(_) => Err(TimeSpanError::TooLong(text.into())),
+            Err(_) => Err(TimeSpanError::Negative(text.into())),
+        }
     }
 }
 
@@ -66,6 +75,14 @@ mod tests {
             assert_eq!(span.duration(), Duration::from_millis(millis));
             assert_eq!(span.to_string().parse::<TimeSpan>().unwrap(), span);
         }
+    }
+
+    #[test]
+    fn a_span_too_long_to_read_back_is_refused() {
+        let longest = TimeSpan(LONGEST);
+        assert_eq!(longest.to_string().parse::<TimeSpan>().unwrap(), longest);
+        let error = "1043497w 804973271h".parse::<TimeSpan>().unwrap_err();
+        assert!(matches!(error, TimeSpanError::TooLong(_)), "{error}");
     }
 
     #[test]
