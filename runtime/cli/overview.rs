@@ -109,7 +109,9 @@ impl Command {
             }),
             Self::Export => {
                 let manifest = client.export().await?;
-                output.show_document(&manifest, &manifest.to_toml()?)
+                // JSON can hold data that TOML cannot.
+                let toml = if output.json { String::new() } else { manifest.to_toml()? };
+                output.show_document(&manifest, &toml)
             }
             Self::Audit { limit } => {
                 let entries = client.audit(limit).await?;

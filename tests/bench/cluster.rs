@@ -55,7 +55,7 @@ async fn takeover(signal: Signal, round: usize) -> Result<Duration> {
     // The old node may start a few more, so this goes by the longest time with no start.
     let state = Some(RunState::Ended(Outcome::Succeeded));
     let query = RunQuery { since: Some(signalled_at), state, ..RunQuery::default() };
-    let runs = heir.client.runs(query, usize::MAX).await?;
+    let runs = heir.client.runs_up_to(query, usize::MAX).await?;
     let mut starts: Vec<Timestamp> = runs.iter().filter_map(|run| run.started_at).collect();
     starts.push(signalled_at);
     starts.sort_unstable();

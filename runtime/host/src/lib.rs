@@ -56,7 +56,7 @@ pub use door::Visit;
 pub use events::Events;
 pub use handle::{PendingFiring, Rehearsal, Tenant, Upload};
 pub use plugin::{Interests, Plugin, PluginError};
-pub use pool::{WorkerSession, XxlJobAdmin, XxlJobCallback};
+pub use pool::{WorkerSession, XxlJobAdmin};
 pub use scheduler::Scheduler;
 pub use secrets_key::{SecretsKey, read_or_make_key_file};
 pub use tickcell_egress as egress;

@@ -2,7 +2,9 @@
 
 use std::{str::FromStr, time::Duration};
 
-use tickcell_model::{DataError, Instruction, NameError, Outcome, Refusal, Value as Json};
+use tickcell_model::{
+    DataError, Instruction, MAX_JSON_TEXT, NameError, Outcome, Refusal, Value as Json,
+};
 
 pub(crate) use self::{
     exports::tickcell::job::handler,
@@ -57,7 +59,7 @@ impl types::Value {
             }
             Self::Text(text) => text.into(),
             // Parsed, JSON takes many times the room of its text.
-            Self::Json(text) if text.len() > crate::command::MAX_JSON_TEXT.bytes() => {
+            Self::Json(text) if text.len() > MAX_JSON_TEXT.bytes() => {
                 return Err(DataError::TooLarge.into());
             }
             Self::Json(text) => serde_json::from_str(&text)

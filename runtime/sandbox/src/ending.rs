@@ -1,11 +1,12 @@
 //! From how a guest ended to an outcome. Only types decide that, never a message's text.
 
-use tickcell_model::{Fuel, Level, Limits, Outcome, RunReport, Stop, Value, check_result, shorten};
+use tickcell_model::{
+    Fuel, Level, Limits, Outcome, RunReport, Stop, Value, check_result, shorten, take_reply,
+};
 use wasmtime::{Store, Trap, WasmBacktrace};
 
 use crate::{
     bindings::{handler::Failure, types},
-    command,
     memory::Refuser,
     state::{GuestState, explain_bound},
 };
@@ -143,7 +144,7 @@ impl<Task> GuestState<Task> {
 
 fn reply(state: &mut GuestState) -> Result<Value, String> {
     let Some(stdout) = &state.task.reply else { return Ok(Value::Null) };
-    command::take_reply(&stdout.lock(), &mut state.task.data)
+    take_reply(&stdout.lock(), &mut state.task.data)
 }
 
 fn succeed(result: Result<Value, String>) -> Result<Value, Fault> {

@@ -11,13 +11,14 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use parking_lot::Mutex;
 use tickcell_model::Level;
+use tickcell_model::MAX_JSON_TEXT;
 use tokio::io::AsyncWrite;
 use wasmtime_wasi::{
     cli::{IsTerminal, StdoutStream},
     p2::{OutputStream, Pollable, StreamResult},
 };
 
-use crate::{command::MAX_JSON_TEXT, log::LogSink};
+use crate::log::LogSink;
 
 const MAX_WRITE_BYTES: usize = 16 << 10;
 

@@ -59,7 +59,7 @@ pub struct Progress {
     pub fired: u64,
     /// It was finished ahead of its schedule.
     pub stopped: bool,
-    /// Stretches up to `consumed` in which nothing fired, in order.
+    /// Stretches up to `consumed` in which nothing fired, in order. From `next` on, they are due.
     pub unfired: Vec<Stretch>,
 }
 
@@ -86,6 +86,10 @@ impl Progress {
     pub fn restart(&mut self, schedule: &Schedule, now: Timestamp) {
         let now = now.whole_millis();
         (self.origin, self.fired, self.stopped) = (schedule.origin(now), 0, false);
+        if let Rule::FixedDelay(_) = schedule.rule {
+            self.forget_after(now);
+            self.origin.at = self.origin.at.max(self.consumed.map_or(now, Timestamp::just_after));
+        }
         let after = match schedule.rule {
             Rule::At(_) => self.consumed.map_or(Timestamp::MIN, |consumed| consumed.min(now)),
             _ => now.just_before(),
@@ -132,8 +136,8 @@ impl Progress {
     /// Begins the wait of a [`Rule::FixedDelay`] whose time has fired or was skipped.
     pub fn begin_delay(&mut self, schedule: &Schedule, now: Timestamp) {
         if let (Rule::FixedDelay(delay), None) = (&schedule.rule, self.next) {
-            self.origin.at = now + *delay;
-            self.consumed = self.consumed.min(Some(now));
+            self.origin.at = schedule.start.unwrap_or(now).max(now + *delay);
+            self.forget_after(now);
             self.next = self.unused_after(schedule, now);
         }
     }
@@ -213,34 +217,22 @@ impl Progress {
         pause: Stretch,
     ) -> Option<Skipped> {
         let next = self.next.filter(|_| !schedule.is_one_shot())?;
-        let in_pause = schedule.next(self.rhythm(schedule), pause.first.max(next.just_before()));
-        let first_paused = in_pause.filter(|&time| time <= pause.last)?;
-        if policy != Misfire::CatchUp || first_paused == next {
+        let skipped =
+            self.unused_within(schedule, pause.first.just_after().max(next), pause.last)?;
+        if policy != Misfire::CatchUp || skipped.first == next {
             return self.skip_through(schedule, pause.last);
         }
-        let mut unfired = std::mem::take(&mut self.unfired);
-        let backlog = self.consumed.map_or(next, |consumed| next.max(consumed.just_after()));
-        if backlog < first_paused {
-            unfired.push(Stretch { first: backlog, last: first_paused.just_before() });
-        }
-        self.next = Some(first_paused);
-        let skipped = self.skip_through(schedule, pause.last);
-        (self.next, self.unfired) = (Some(next), unfired);
-        skipped
+        self.consume(next, skipped.last);
+        self.close(skipped.first, skipped.last);
+        Some(skipped)
     }
 
-    /// Skips every time up to `until`, and returns those that were not skipped once before.
+    /// Skips every time up to `until` that is due, and returns them.
     pub fn skip_through(&mut self, schedule: &Schedule, until: Timestamp) -> Option<Skipped> {
         let next = self.next.filter(|&next| next <= until)?;
-        let after = self.consumed.map_or(next.just_before(), |time| time.max(next.just_before()));
-        let origin = self.rhythm(schedule);
-        let skipped = schedule.next(origin, after).filter(|&first| first <= until).map(|first| {
-            let last = schedule.last(origin, first, until);
-            Skipped { first, last, count: schedule.count(origin, first, last) }
-        });
-        if let Some(Skipped { first, last, .. }) = skipped {
-            self.remember(Stretch { first, last });
-            self.consumed = Some(last);
+        let skipped = self.unused_within(schedule, next, until);
+        if let Some(Skipped { last, .. }) = skipped {
+            self.consume(next, last);
         }
         self.next = self.unused_after(schedule, until);
         self.begin_delay(schedule, until);
@@ -272,12 +264,19 @@ impl Progress {
             self.origin.at = self.origin.at.min(schedule.origin(now).at);
         }
         if self.created > now {
-            self.remember(Stretch { first: now, last: self.created.just_before() });
+            if let Some(consumed) = self.consumed {
+                self.remember(now, consumed.min(self.created.just_before()));
+            }
             self.created = now;
         }
         let from = ahead.map_or(now, |stretch| stretch.first.min(now));
+        if self.unused_after(schedule, from.just_before()).is_none() {
+            // A rhythm that has no time left is not worth moving to.
+            self.origin = before.origin;
+        }
+        let in_rhythm = self.next.filter(|_| self.origin == before.origin);
         let reopened = self.unused_after(schedule, from.just_before());
-        self.next = self.next.into_iter().chain(reopened).min();
+        self.next = in_rhythm.into_iter().chain(reopened).min();
         *self != before
     }
 
@@ -305,13 +304,60 @@ impl Progress {
         reopened.or_else(|| schedule.next(self.origin, after.max(self.consumed.unwrap_or(after))))
     }
 
-    fn remember(&mut self, stretch: Stretch) {
-        if self.unfired.len() >= REMEMBERED_STRETCHES {
-            let length = |&index: &usize| self.unfired[index].last.since(self.unfired[index].first);
-            self.unfired.remove((0..REMEMBERED_STRETCHES).min_by_key(length).unwrap_or(0));
+    /// The times from `first` to `last` that [`unused_after`](Self::unused_after) would come to.
+    fn unused_within(
+        &self,
+        schedule: &Schedule,
+        first: Timestamp,
+        last: Timestamp,
+    ) -> Option<Skipped> {
+        let origin = self.rhythm(schedule);
+        let fresh = Stretch { first: self.consumed.map_or(first, Timestamp::just_after), last };
+        let parts = self.unfired.iter().chain([&fresh]).filter_map(|open| {
+            let (from, until) = (open.first.max(first), open.last.min(last));
+            let first = schedule.next(origin, from.just_before()).filter(|&time| time <= until)?;
+            let last = schedule.last(origin, first, until);
+            Some(Skipped { first, last, count: schedule.count(origin, first, last) })
+        });
+        parts.reduce(|all, part| Skipped { last: part.last, count: all.count + part.count, ..all })
+    }
+
+    /// Moves `consumed` on to `last`, over times from `first` that have not fired.
+    fn consume(&mut self, first: Timestamp, last: Timestamp) {
+        self.remember(self.consumed.map_or(first, |time| time.just_after().max(first)), last);
+        self.consumed = self.consumed.max(Some(last));
+    }
+
+    /// A fixed delay has no fixed times, so it need not keep off those of a clock that was ahead.
+    fn forget_after(&mut self, now: Timestamp) {
+        self.consumed = self.consumed.min(Some(now));
+        self.close(now.just_after(), Timestamp::MAX);
+    }
+
+    fn remember(&mut self, first: Timestamp, last: Timestamp) {
+        if last < first {
+            return;
         }
-        let index = self.unfired.partition_point(|other| other.first < stretch.first);
-        self.unfired.insert(index, stretch);
+        self.close(first, last);
+        let due_from = self.next.map_or(first, |next| next.min(first));
+        while self.unfired.len() >= REMEMBERED_STRETCHES {
+            let past = self.unfired.iter().enumerate().filter(|(_, it)| it.last < due_from);
+            let Some((index, _)) = past.min_by_key(|(_, it)| it.last.since(it.first)) else {
+                break;
+            };
+            self.unfired.remove(index);
+        }
+        let index = self.unfired.partition_point(|other| other.first < first);
+        self.unfired.insert(index, Stretch { first, last });
+    }
+
+    /// Takes these instants out of `unfired`.
+    fn close(&mut self, first: Timestamp, last: Timestamp) {
+        let rests = self.unfired.iter().flat_map(|open| {
+            let before = Stretch { last: open.last.min(first.just_before()), ..*open };
+            [before, Stretch { first: open.first.max(last.just_after()), ..*open }]
+        });
+        self.unfired = rests.filter(|rest| rest.first <= rest.last).collect();
     }
 }
 

@@ -6,9 +6,8 @@ use axum::{
     http::{HeaderMap, request::Parts},
     routing::any,
 };
-use serde::Deserialize;
 use serde_json::{Value, json};
-use tickcell_model::{Refusal, Size, shorten};
+use tickcell_model::{Refusal, Size, shorten, xxl_job::Registration};
 
 use crate::{App, body::read_json, problem::HttpError};
 
@@ -17,14 +16,6 @@ const TOKEN_HEADER: &str = "XXL-JOB-ACCESS-TOKEN";
 const MAX_REGISTRATION: Size = Size::kib(16);
 /// An executor sends all that it has at once, each with a message of up to 50,000 characters.
 const MAX_CALLBACKS: Size = Size::mib(4);
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Registration {
-    registry_group: String,
-    registry_key: String,
-    registry_value: String,
-}
 
 pub(crate) fn routes() -> Router<App> {
     Router::new().route(&format!("{PREFIX}{{*method}}"), any(answer))

@@ -17,6 +17,7 @@ use crate::{
     Backend, Fence, StoreError, Table, Write,
     block::{self, Row},
     keys,
+    record::damaged,
 };
 
 /// Bounds the memory that folding takes.
@@ -52,10 +53,11 @@ impl Journal {
     ) -> Result<Self, StoreError> {
         let (start, end) = (keys::of_tenant(tenant, &[]), keys::end_of_tenant(tenant));
         let last = backend.snapshot(Table::Journal)?.range(&*start..&*end)?.next_back();
+        let last = last.map(|entry| block_number(tenant, &entry?.0)).transpose()?;
         Ok(Self {
             tenant: tenant.clone(),
             fence,
-            next: last.transpose()?.map_or(0, |(key, _)| keys::number_in(&key) + 1).into(),
+            next: last.map_or(0, |last| last + 1).into(),
             folded: 0.into(),
             backlog: 0.into(),
             segments: Mutex::default(),
@@ -85,9 +87,11 @@ impl Journal {
         let (mut segments, end) = (self.segments.lock(), self.next.load(SeqCst));
         while let Some(mut new) = self.read(backend, &segments, end)? {
             // Each is more than twice the next, so there are few, and no row is merged often.
-            while let Some(old) = segments
-                .pop_if(|old| old.size <= 2 * new.size && old.size + new.size <= MAX_SEGMENT_SIZE)
-            {
+            while let Some(old) = segments.pop_if(|old| {
+                old.blocks.end == new.blocks.start
+                    && old.size <= 2 * new.size
+                    && old.size + new.size <= MAX_SEGMENT_SIZE
+            }) {
                 let (blocks, size) = (old.blocks.start..new.blocks.end, old.size + new.size);
                 new =
                     Segment::new(blocks, old.rows.iter().cloned().chain(new.rows).collect(), size);
@@ -131,7 +135,11 @@ impl Journal {
         let (mut blocks, mut rows, mut size) = (None::<Range<u64>>, Vec::new(), 0);
         for entry in backend.snapshot(Table::Journal)?.range(&*self.key(start)..&*self.key(end))? {
             let (key, block) = entry?;
-            let number = keys::number_in(&key);
+            let number = block_number(&self.tenant, &key)?;
+            // Its blocks are deleted by counting, and a damaged number may leave a gap of any size.
+            if blocks.as_ref().is_some_and(|blocks| blocks.end != number) {
+                break;
+            }
             blocks = Some(blocks.map_or(number, |blocks| blocks.start)..number + 1);
             rows.append(&mut block::rows(&block)?);
             size += block::size_of_rows(&block);
@@ -143,6 +151,12 @@ impl Journal {
         rows.sort_by_key(|row| row.key()[0]);
         Ok(blocks.map(|blocks| Segment::new(blocks, rows, size)))
     }
+}
+
+fn block_number(tenant: &Name, key: &[u8]) -> Result<u64, StoreError> {
+    let number = key[tenant.as_str().len() + 1..].try_into().map(i64::from_be_bytes).ok();
+    let number = number.and_then(|number| u64::try_from(number).ok());
+    number.ok_or_else(|| damaged(format!("{} is not the key of a block", key.escape_ascii())))
 }
 
 impl Segment {

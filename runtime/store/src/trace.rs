@@ -64,7 +64,10 @@ impl Store {
         while start < bound {
             let middle = start.midpoint(bound);
             match from(middle)?.next().map(|row| mark(&row?)).transpose()? {
-                Some(run) if run.finished_at < times.first => start = run.id.0 + 1,
+                // A damaged key may end in any id, and the search must still move on.
+                Some(run) if run.finished_at < times.first => {
+                    start = run.id.0.clamp(middle, u64::MAX - 1) + 1;
+                }
                 _ => bound = middle,
             }
         }

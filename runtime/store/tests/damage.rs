@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use tickcell_model::{Name, TenantDef, Timestamp, api::RunQuery};
+use tickcell_model::{Name, Stretch, TenantDef, Timestamp, api::RunQuery};
 use tickcell_store::{Backend, Redb, Store, StoreError, Table, Write};
 
 const TENANT: Name = Name::DEFAULT_TENANT;
@@ -103,4 +103,35 @@ fn usage_that_adds_up_to_too_much_stays_at_the_most() {
     let most = || packed((1u64, 0, [u64::MAX; 6]));
     let store = with_rows(&[(&[USAGE, 0, 1], most()), (&[USAGE, 0, 2], most())]);
     assert_eq!(store.usage(&TENANT, Default::default()).unwrap().items[0].runs, u64::MAX);
+}
+
+#[test]
+fn a_journal_is_folded_across_a_gap_of_any_size() {
+    let tally = |number: u64| block(&[(&[TALLY], packed(([number; 14], Duration::ZERO)))]);
+    let store = with_blocks(&[(&[0; 8], tally(1)), (&[1, 0, 0, 0, 0, 0, 0, 0], tally(2))]);
+    let load = || {
+        let mut changes = Vec::new();
+        store.load(&TENANT, |change| changes.push(change)).map(|()| changes).unwrap()
+    };
+    let before = load();
+    store.fold().unwrap();
+    assert_eq!(load(), before);
+}
+
+#[test]
+fn a_block_whose_key_is_no_number_is_refused() {
+    for key in [&[0; 9][..], &[1], &[0xff; 8]] {
+        let store = with_blocks(&[(key, block(&[])), (&[2; 8], block(&[]))]);
+        assert_damaged(store.load(&TENANT, drop), "is not the key of a block");
+    }
+}
+
+#[test]
+fn a_search_for_a_time_ends_though_an_index_key_is_too_long() {
+    for id in [0, u64::MAX] {
+        let key = [&[JOB_RUN][..], b"g/job\0", &[0xf0], &id.to_be_bytes()].concat();
+        let times = Stretch { first: Timestamp::MAX, last: Timestamp::MAX };
+        let store = with_rows(&[(&key, summary(1))]);
+        assert_eq!(store.runs_around(&TENANT, &"g/job".parse().unwrap(), times).unwrap(), []);
+    }
 }

@@ -62,3 +62,24 @@ fn a_trigger_that_catches_up_loses_only_the_times_of_the_pause() {
     assert_eq!(rig.succeeded_times(), ["00:00:00", "00:00:10", "00:00:20", "00:00:50"].map(at));
     assert_eq!(rig.job("a").summary.runs[Outcome::Skipped], 2);
 }
+
+#[test]
+fn a_backlog_from_before_a_pause_is_on_record_when_a_new_schedule_drops_it() {
+    let mut rig = Rig::new(&job("a", "trigger = [{ every = '10s', misfire = 'catch-up' }]"));
+    rig.jump("25s").set_paused("a", true);
+    rig.jump("20s").set_paused("a", false);
+    rig.apply(&job("a", "trigger = [{ every = '1h' }]"));
+    assert_eq!(rig.job("a").summary.runs[Outcome::Skipped], 5);
+}
+
+#[test]
+fn a_trigger_that_catches_up_loses_the_times_of_both_of_two_pauses_that_overlap() {
+    let mut rig = Rig::new(&job("a", "trigger = [{ every = '10s', misfire = 'catch-up' }]"));
+    rig.jump("5s").engine.set_paused(Pausable::Trigger, &key("a"), true, at("00:00:05")).unwrap();
+    rig.jump("20s").set_paused("a", true);
+    rig.jump("20s").set_paused("a", false);
+    rig.engine.set_paused(Pausable::Trigger, &key("a"), false, rig.now).unwrap();
+    rig.run_for("5s");
+    assert_eq!(rig.succeeded_times(), ["00:00:00", "00:00:50"].map(at));
+    assert_eq!(rig.job("a").summary.runs[Outcome::Skipped], 4);
+}

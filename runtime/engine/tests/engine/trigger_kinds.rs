@@ -140,3 +140,23 @@ fn a_backfill_fires_past_times_in_order_under_any_overlap() {
         }
     }
 }
+
+#[test]
+fn a_fixed_delay_outlives_a_clock_that_steps_back_before_its_start() {
+    let mut rig = Rig::new(&with("fixed_delay = '1m', start = 2027-01-04T01:00:00Z"));
+    rig.run_for("1h");
+    rig.now = at("00:30:00");
+    rig.start_due();
+    assert_eq!(rig.engine.next_wake(), Some(at("01:00:00")));
+}
+
+#[test]
+fn a_new_schedule_is_not_silent_because_the_clock_was_once_ahead() {
+    let mut rig = Rig::new(&with("cron = '* * * * *'"));
+    rig.run_for("1h");
+    rig.now = at("00:30:30");
+    rig.start_due();
+    rig.apply(&with("fixed_delay = '1m'"));
+    rig.run_for("1s");
+    assert_eq!(rig.history().len(), 62);
+}

@@ -35,7 +35,6 @@ fn chosen_seeds() -> Range<u64> {
 }
 
 #[test]
-#[ignore = "it finds faults in `Progress` that are yet to be mended"]
 fn the_promises_hold_through_random_commands_crashes_failed_commits_and_clock_steps() {
     let seeds = chosen_seeds();
     let (count, mut outcomes, mut runs) = (seeds.clone().count(), BTreeSet::new(), 0);
@@ -54,7 +53,6 @@ fn the_promises_hold_through_random_commands_crashes_failed_commits_and_clock_st
 }
 
 #[test]
-#[ignore = "it finds faults in `Progress` that are yet to be mended"]
 fn a_seed_replays_exactly() {
     let history = |seed| World::new(seed, false).live(STEPS / 4);
     let first = history(1);

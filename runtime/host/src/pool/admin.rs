@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use tickcell_model::{Name, PoolKind, Refusal, Role, RunId, api::WorkerState, shorten};
-
-use super::{
-    Member, Pool,
-    executor::Executor,
-    ledger::{XxlJobCallback, run_of},
+use tickcell_model::{
+    Name, PoolKind, Refusal, Role, RunId,
+    api::WorkerState,
+    shorten,
+    xxl_job::{Callback, normal_address},
 };
+
+use super::{Member, Pool, executor::Executor, ledger::run_of};
 use crate::{Scheduler, Tenant, mailbox::Effort};
 
-const MAX_ADDRESS_BYTES: usize = 255;
 /// An executor says nothing of its room, and has a thread for each job.
 const SLOTS: usize = 1000;
 
@@ -34,7 +34,7 @@ impl Scheduler {
 impl XxlJobAdmin {
     /// Lets an executor into its app's pool, or renews its lease.
     pub async fn register(&self, app: &str, address: &str) -> Result<(), Refusal> {
-        let (pool, address) = (self.pool(app)?, normal(address)?);
+        let (pool, address) = (self.pool(app)?, normal_address(address)?);
         // One that does not pass any more is not renewed.
         Executor { pool, address: &address }.check().await.map_err(Refusal::Denied)?;
         pool.register(&address)?;
@@ -43,7 +43,7 @@ impl XxlJobAdmin {
 
     /// It gets no more runs, and may still call back for those that it has.
     pub async fn deregister(&self, app: &str, address: &str) -> Result<(), Refusal> {
-        let (pool, address) = (self.pool(app)?, normal(address)?);
+        let (pool, address) = (self.pool(app)?, normal_address(address)?);
         if let Some(member) = pool.member(|member| *member.name == address) {
             match member.load() {
                 0 => pool.dismiss(&member),
@@ -55,10 +55,10 @@ impl XxlJobAdmin {
 
     /// Returns once the outcomes are stored. The first for a run counts, and a later one changes
     /// nothing. An unknown log id is refused, but does not hold up the others.
-    pub async fn call_back(&self, callbacks: Vec<XxlJobCallback>) -> Result<(), Refusal> {
+    pub async fn call_back(&self, callbacks: Vec<Callback>) -> Result<(), Refusal> {
         let resident = self.tenant.resident();
         let may_speak_for = |pool: &Name| self.pools.iter().any(|own| own.info.name == *pool);
-        let deliver = |callback: XxlJobCallback| {
+        let deliver = |callback: Callback| {
             let (log_id, run) = (callback.log_id, run_of(callback.log_id, &resident.tenant()));
             (log_id, run, run.and_then(|run| resident.ledger.answer(run, callback, may_speak_for)))
         };
@@ -112,19 +112,4 @@ impl Pool {
         self.set_state(&member, WorkerState::Ready);
         Ok(())
     }
-}
-
-/// With one slash at its end, as paths are added to it.
-fn normal(address: &str) -> Result<String, Refusal> {
-    let address = format!("{}/", address.trim().trim_end_matches('/'));
-    if address.len() > MAX_ADDRESS_BYTES
-        || address.contains(['?', '#'])
-        || !address.starts_with("http")
-    {
-        let address = shorten(&address, 100);
-        return Err(Refusal::invalid(format!(
-            "{address:?} is not an address such as http://10.0.0.5:9999/"
-        )));
-    }
-    Ok(address)
 }

@@ -3,12 +3,11 @@
 use std::{sync::Arc, time::Duration};
 
 use http::{Request, header};
-use serde::Deserialize;
 use serde_json::{Value, json};
 use tickcell_egress::{Failure, Policy};
 use tickcell_model::{
     HttpRule, Key, Level, Outcome, Placement, Role, RunReport, Stop, TenantSettings,
-    api::WorkerState, shorten, worker::Glimpse,
+    api::WorkerState, shorten, worker::Glimpse, xxl_job::Answer,
 };
 use tokio::time::{Instant, sleep, timeout};
 
@@ -38,17 +37,6 @@ const TIMEOUT: i64 = 502;
 pub(super) struct Executor<'a> {
     pub(super) pool: &'a Pool,
     pub(super) address: &'a str,
-}
-
-#[derive(Deserialize)]
-struct Answer {
-    code: i64,
-    msg: Option<String>,
-    #[serde(default)]
-    content: Value,
-    /// The name that `content` has from version 3.3 on.
-    #[serde(default)]
-    data: Value,
 }
 
 enum Trouble {
@@ -247,20 +235,13 @@ impl Executor<'_> {
     ) -> bool {
         let (id, time) = (log_id(request.id, &request.tenant), placement.at.micros() / 1000);
         let query = json!({ "logId": id, "logDateTim": time, "logDateTime": time, "fromLineNum": *next_line });
-        let Ok(Answer { code: SUCCESS, content, data, .. }) =
-            self.post("log", query, PATIENCE).await
+        let Ok(answer @ Answer { code: SUCCESS, .. }) = self.post("log", query, PATIENCE).await
         else {
             return false;
         };
-        let page = if content.is_null() { data } else { content };
-        // What an executor says in place of a log has no line break, and may have any numbers.
-        let text = page["logContent"].as_str().filter(|text| text.ends_with('\n'));
-        let last = page["toLineNum"].as_i64().filter(|last| last >= next_line);
-        let Some((text, last)) = text.zip(last) else { return false };
-        *next_line = last.saturating_add(1);
-        for line in
-            text.lines().flat_map(|line| line.split("<br>")).filter(|it| !it.trim().is_empty())
-        {
+        let Some(page) = answer.log_page(*next_line) else { return false };
+        *next_line = page.next_line;
+        for line in page.lines {
             live.mirror_line(Level::Stdout, line, live.now());
         }
         true

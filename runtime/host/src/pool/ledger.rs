@@ -9,18 +9,8 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use serde::Deserialize;
-use tickcell_model::{CodeHash, Key, Name, Placement, RunId, TenantDef};
+use tickcell_model::{CodeHash, Key, Name, Placement, RunId, TenantDef, xxl_job::Callback};
 use tokio::sync::oneshot;
-
-/// How an executor says that a run has ended.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct XxlJobCallback {
-    pub log_id: i64,
-    pub handle_code: i64,
-    pub handle_msg: Option<String>,
-}
 
 /// It is the tenant's, so that a run outlasts a pool that is deleted and created again.
 #[derive(Clone, Default)]
@@ -29,7 +19,7 @@ pub(crate) struct Ledger(Arc<Mutex<Entries>>);
 #[derive(Default)]
 struct Entries {
     /// Each with its pool, and with no sender once it has had its callback.
-    waiting: HashMap<RunId, (Name, Option<oneshot::Sender<XxlJobCallback>>)>,
+    waiting: HashMap<RunId, (Name, Option<oneshot::Sender<Callback>>)>,
     /// With their executors' addresses.
     job_ids: HashSet<(String, i32)>,
 }
@@ -37,7 +27,7 @@ struct Entries {
 /// Holds a run's job id on its executor, and gets its callback.
 pub(crate) struct Expected {
     pub(super) placement: Arc<Placement>,
-    pub(super) callback: oneshot::Receiver<XxlJobCallback>,
+    pub(super) callback: oneshot::Receiver<Callback>,
     run: RunId,
     ledger: Ledger,
 }
@@ -58,7 +48,7 @@ impl Ledger {
     pub(super) fn answer(
         &self,
         run: RunId,
-        callback: XxlJobCallback,
+        callback: Callback,
         may_speak_for: impl Fn(&Name) -> bool,
     ) -> Option<bool> {
         let mut entries = self.0.lock();

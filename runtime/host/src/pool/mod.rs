@@ -19,7 +19,6 @@ use std::{
 
 pub use admin::XxlJobAdmin;
 pub(crate) use ledger::Ledger;
-pub use ledger::XxlJobCallback;
 use member::Member;
 use parking_lot::RwLock;
 pub(crate) use remote::{Assignment, Remote};
