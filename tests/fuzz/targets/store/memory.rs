@@ -15,7 +15,7 @@ pub struct Memory(Arc<Mutex<[Map; 2]>>);
 struct Map(Arc<BTreeMap<Vec<u8>, Vec<u8>>>);
 
 impl Memory {
-    pub fn write(&self, table: Table, Write { key, value }: &Write) {
+    pub fn write(&self, table: Table, Write { key, value, .. }: &Write) {
         let mut tables = self.0.lock().unwrap();
         let entries = Arc::make_mut(&mut tables[table as usize].0);
         match value {
