@@ -54,7 +54,8 @@ pub enum StartError {
     SecretsKey(String),
     #[error(
         "this database's secrets are under another key; give every node the same \
-         TICKCELL_SECRETS_KEY, or a copy of the first one's secrets.key"
+         TICKCELL_SECRETS_KEY, or a copy of the first one's secrets.key. If the first had the \
+         wrong key, stop all nodes and run: UPDATE tickcell_cluster SET key_check = NULL"
     )]
     OtherKey,
     #[error(

@@ -80,6 +80,10 @@ impl Metrics {
         self.commit_time.observe(time.as_secs_f64());
     }
 
+    pub(crate) fn store_works(&self) -> bool {
+        self.store_works.get() == 1
+    }
+
     pub(crate) fn set_store_works(&self, works: bool) {
         self.store_works.set(works.into());
     }

@@ -20,6 +20,7 @@ use crate::{door::Door, mailbox::unavailable, pool::Ledger};
 
 /// Past this, callers wait for a place. Reports need none, because `max_running` bounds them.
 const MAX_QUEUED_COMMANDS: usize = 1024;
+const MAX_READINGS: usize = 2;
 
 /// A tenant that is created again, or comes back from another node, has a new one. So nothing that
 /// holds the old one can reach it.
@@ -37,6 +38,8 @@ pub(crate) struct Resident {
     pub(crate) ledger: Ledger,
     pub(crate) command_places: Arc<Semaphore>,
     pub(crate) upload_turn: Arc<Semaphore>,
+    /// Of its history, from a database.
+    pub(crate) readings: Arc<Semaphore>,
     pub(crate) guest_calls: Mutex<Pace>,
     /// What the last trimming left, and what has come since.
     pub(crate) history_bytes: AtomicU64,
@@ -57,6 +60,7 @@ impl Resident {
             ledger: Ledger::default(),
             command_places: Arc::new(Semaphore::new(MAX_QUEUED_COMMANDS)),
             upload_turn: Arc::new(Semaphore::new(1)),
+            readings: Arc::new(Semaphore::new(MAX_READINGS)),
             guest_calls: Mutex::default(),
             history_bytes: AtomicU64::new(0),
             is_unmeasured: AtomicBool::new(false),

@@ -29,6 +29,9 @@ pub(crate) struct Journal {
     pub(crate) fence: Option<Fence>,
     /// The next block's number. A commit that fails may leave a gap.
     next: AtomicU64,
+    /// The commits of the blocks before this one have returned. A later one may be made again, so
+    /// it must not be folded and deleted yet, even if it can be seen.
+    returned: AtomicU64,
     /// The blocks before this one are in pages.
     folded: AtomicU64,
     /// The bytes of rows that this process has added, and not yet folded.
@@ -54,10 +57,12 @@ impl Journal {
         let (start, end) = (keys::of_tenant(tenant, &[]), keys::end_of_tenant(tenant));
         let last = backend.snapshot(Table::Journal)?.range(&*start..&*end)?.next_back();
         let last = last.map(|entry| block_number(tenant, &entry?.0)).transpose()?;
+        let next = last.map_or(0, |last| last + 1);
         Ok(Self {
             tenant: tenant.clone(),
             fence,
-            next: last.map_or(0, |last| last + 1).into(),
+            next: next.into(),
+            returned: next.into(),
             folded: 0.into(),
             backlog: 0.into(),
             segments: Mutex::default(),
@@ -67,6 +72,10 @@ impl Journal {
     pub(crate) fn append(&self, block: Vec<u8>) -> Write {
         self.backlog.fetch_add(block::size_of_rows(&block), SeqCst);
         Write::put(self.key(self.next.fetch_add(1, SeqCst)), block).under(self.fence)
+    }
+
+    pub(crate) fn see_commit_return(&self) {
+        self.returned.store(self.next.load(SeqCst), SeqCst);
     }
 
     pub(crate) fn backlog(&self) -> usize {
@@ -79,12 +88,12 @@ impl Journal {
 
     /// The number before which there are blocks to fold, if there are any.
     pub(crate) fn unfolded_end(&self) -> Option<u64> {
-        Some(self.next.load(SeqCst)).filter(|&next| next > self.folded.load(SeqCst))
+        Some(self.returned.load(SeqCst)).filter(|&end| end > self.folded.load(SeqCst))
     }
 
     /// All that has been committed, oldest first.
     pub(crate) fn segments(&self, backend: &dyn Backend) -> Result<Vec<Arc<Segment>>, StoreError> {
-        let (mut segments, end) = (self.segments.lock(), self.next.load(SeqCst));
+        let (mut segments, end) = (self.segments.lock(), self.returned.load(SeqCst));
         while let Some(mut new) = self.read(backend, &segments, end)? {
             // Each is more than twice the next, so there are few, and no row is merged often.
             while let Some(old) = segments.pop_if(|old| {
@@ -104,7 +113,7 @@ impl Journal {
     pub(crate) fn oldest(&self, backend: &dyn Backend) -> Result<Option<Arc<Segment>>, StoreError> {
         let mut segments = self.segments.lock();
         if segments.is_empty() {
-            segments.extend(self.read(backend, &[], self.next.load(SeqCst))?.map(Arc::new));
+            segments.extend(self.read(backend, &[], self.returned.load(SeqCst))?.map(Arc::new));
         }
         Ok(segments.first().cloned())
     }

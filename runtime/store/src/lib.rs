@@ -34,6 +34,7 @@ use std::{
 pub use backend::{Backend, Entries, Fence, Snapshot, Table, Write};
 pub use backup::{Backup, BackupError};
 pub use batch::Batch;
+use itertools::Itertools;
 use journal::Journal;
 use parking_lot::Mutex;
 use postgres::SCHEMA_VERSION;
@@ -142,10 +143,13 @@ impl Store {
         for (tenant, listing) in listings {
             writes.push(listing.under(self.fence(&tenant)?));
         }
-        for (tenant, block) in blocks {
-            writes.push(self.journal(&tenant)?.append(block));
-        }
-        self.backend.commit(Table::Journal, &writes)
+        let journals: Vec<_> =
+            blocks.iter().map(|(tenant, _)| self.journal(tenant)).try_collect()?;
+        writes
+            .extend(journals.iter().zip(blocks).map(|(journal, (_, block))| journal.append(block)));
+        let result = self.backend.commit(Table::Journal, &writes);
+        journals.iter().for_each(|journal| journal.see_commit_return());
+        result
     }
 
     pub fn reopen(&self) -> Result<(), StoreError> {

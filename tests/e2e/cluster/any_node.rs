@@ -34,6 +34,8 @@ async fn a_node_answers_for_a_tenant_that_another_has_and_a_token_opens_only_its
             async |tenant| node.call(token, &format!("GET /api/v1/tenants/{tenant}"), "").await;
         assert_eq!((ask("default").await.0, ask("default").await), (404, ask("nobody").await));
         assert_eq!(node.call(&token.replace("acme", "default"), "GET status", "").await.0, 401);
+        let guess = node.request(&format!("{token}0"), "GET status").header("Tickcell-Hops", "3");
+        assert_eq!(guess.send().await.unwrap().status(), 401);
         assert_eq!(node.call(token, "GET /api/v1/nodes", "").await.0, 403);
         assert_eq!(cluster.json(node, "tenant list").as_array().unwrap().len(), 2);
         assert!(cluster.run(node, "tenant create acme").stderr.contains("exists already"));

@@ -123,7 +123,27 @@ async fn while_the_database_is_away_nothing_fires_and_then_it_all_resumes() {
     let runs = cluster.json(&nodes[1], "run list --tenant acme --limit 100000");
     let starts = runs.as_array().unwrap().iter().filter_map(|it| it["started_at"].as_str());
     assert!(starts.map(|time| time.parse().unwrap()).all(|time| !(from..until).contains(&time)));
-    assert!(!cluster.folder.server_log().contains("for dead"));
+    assert!(!cluster.folder.server_log().contains("anew"));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_tenant_whose_rows_are_damaged_does_not_keep_the_others_of_its_node_from_firing() {
+    let cluster = Cluster::new();
+    let node = cluster.node("a");
+    cluster.json(&node, "tenant create acme");
+    cluster.apply(&node, "default", &probe("a", "trigger = [{ every = '100ms' }]"));
+    cluster
+        .postgres
+        .query(r"INSERT INTO tickcell_pages VALUES ('acme\000\001\377', 'rubbish')")
+        .unwrap();
+    cluster.postgres.stop().unwrap();
+    cluster.folder.wait_for_log("nothing fires until");
+    cluster.postgres.resume().unwrap();
+
+    cluster.folder.wait_for_log("it cannot be loaded");
+    let now = tickcell_host::Clock::System.now();
+    cluster.wait_for_run(&node, &format!("--state succeeded --since {now}"));
 }
 
 #[tokio::test]

@@ -26,6 +26,7 @@ struct State {
     is_cut: bool,
     /// For each way, the connections whose numbers are lower are stalled.
     stalled: [usize; 2],
+    loses_next_answer: bool,
 }
 
 impl Cable {
@@ -50,6 +51,11 @@ impl Cable {
     pub fn stall(&self, way: Way) {
         let mut state = self.shared.0.lock();
         state.stalled[way as usize] = state.connections;
+    }
+
+    /// Loses what the next connection to get an answer gets from then on. All others work.
+    pub fn lose_next_answer(&self) {
+        self.shared.0.lock().loses_next_answer = true;
     }
 
     /// Holds back all that is sent, with no sign to either end.
@@ -90,6 +96,9 @@ impl Cable {
         let ((state, mended), mut buffer) = (&*self.shared, vec![0; 64 << 10]);
         loop {
             let length = from.read(&mut buffer).unwrap_or(0);
+            if matches!(way, Way::ToClient) && std::mem::take(&mut state.lock().loses_next_answer) {
+                return;
+            }
             mended.wait_while(&mut state.lock(), |state| number < state.stalled[way as usize]);
             if length == 0 || to.write_all(&buffer[..length]).is_err() {
                 return to.shutdown(Shutdown::Write).unwrap_or_default();

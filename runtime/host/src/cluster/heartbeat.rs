@@ -17,12 +17,18 @@ const BEATS_PER_LEASE: u32 = 10;
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 /// The rest is the time that guests have to stop in, and allows for clocks that differ in speed.
 const USED_PART_OF_LEASE: f64 = 0.8;
+/// For so many, a node keeps tenants that it cannot serve, though it reaches the database.
+const FAILING_LEASES: u32 = 3;
 
 impl Standing {
     /// The database has had the request no sooner than it was sent.
     pub(super) fn renewed(node: NodeId, asked_at: Instant, lease: Duration) -> Self {
         let sure_until = asked_at + lease.mul_f64(USED_PART_OF_LEASE);
         Self { node, sure_until, is_in_touch: true, is_buried: false }
+    }
+
+    fn buried(node: NodeId) -> Self {
+        Self { node, sure_until: Instant::now(), is_in_touch: true, is_buried: true }
     }
 }
 
@@ -33,10 +39,17 @@ impl Cluster {
 
     /// It ends with the driver.
     pub(super) fn beat(&self, shared: &Shared, mut pulse: Pulse, mode: &watch::Receiver<Mode>) {
+        let mut last_of_use = Instant::now();
         while mode.has_changed().is_ok() && *mode.borrow() != Mode::Exited {
+            let Standing { is_in_touch: was_in_touch, is_buried, .. } = *self.standing.borrow();
+            if shared.metrics.store_works() || !was_in_touch || is_buried {
+                last_of_use = Instant::now();
+            } else if last_of_use.elapsed() > self.lease * FAILING_LEASES {
+                tracing::error!("this node's store keeps failing, so it gives its tenants up");
+                self.standing.send_modify(|standing| *standing = Standing::buried(standing.node));
+            }
             let state = mode.borrow().state();
             let is_news = std::mem::replace(&mut self.profile.lock().state, state) != state;
-            let was_in_touch = self.standing.borrow().is_in_touch;
             match self.renew(shared, &mut pulse, is_news) {
                 Ok(()) if was_in_touch => {}
                 Ok(()) => tracing::info!("this node reaches its database again"),
@@ -54,16 +67,15 @@ impl Cluster {
     fn renew(&self, shared: &Shared, pulse: &mut Pulse, is_news: bool) -> Result<(), StoreError> {
         // A second connection can be tried before the guests must stop.
         let patience = self.lease.mul_f64(USED_PART_OF_LEASE / 2.0);
-        let (node, profile) = (self.node(), Profile::clone(&self.profile.lock()));
-        let renewal = pulse.renew(node, &profile, patience)?;
+        let Standing { node, is_buried, .. } = *self.standing.borrow();
+        let profile = Profile::clone(&self.profile.lock());
+        let renewal = if is_buried { None } else { pulse.renew(node, &profile, patience)? };
         let standing = match renewal {
             Some((time, between @ [asked_at, _])) => {
                 self.clock.keep_to(time, between);
                 Standing::renewed(node, asked_at, self.lease)
             }
-            None => {
-                Standing { node, sure_until: Instant::now(), is_in_touch: true, is_buried: true }
-            }
+            None => Standing::buried(node),
         };
         // The steward may have joined anew meanwhile.
         self.standing.send_modify(|old| *old = if old.node == node { standing } else { *old });
@@ -84,14 +96,15 @@ impl Cluster {
         loop {
             let sure_until = standing.borrow_and_update().sure_until;
             tokio::select! {
-                // After a freeze, a renewal may come first, and still be of a lease that has held.
                 _ = standing.changed() => continue,
                 () = sleep_until(sure_until.into()) => {}
             }
             if !self.holds_lease() {
                 tracing::error!("this node's lease is about to end, so its runs are cut off");
                 for resident in shared.residents.read().values() {
-                    resident.stop_runs(shared.local.sandbox(), Stop::CutOff, |_| true);
+                    // A handler goes on, and whichever node then has its tenant follows it.
+                    let is_a_guest = |run| !resident.ledger.has(run);
+                    resident.stop_runs(shared.local.sandbox(), Stop::CutOff, is_a_guest);
                 }
                 standing.wait_for(|standing| standing.sure_until > Instant::now()).await.ok();
             }

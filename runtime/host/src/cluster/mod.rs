@@ -30,14 +30,16 @@ use tickcell_sandbox::blocking;
 use tickcell_store::{Postgres, Profile, Pulse, Roll, StoreError};
 use tokio::{
     runtime,
-    sync::{Notify, watch},
+    sync::{Notify, OwnedSemaphorePermit, Semaphore, watch},
 };
 
 use crate::{
     Clock, Scheduler, SecretsKey, StartError, clock::SharedClock, driver::Mode,
-    mailbox::unavailable, scheduler::Shared,
+    mailbox::unavailable, resident::Resident, scheduler::Shared,
 };
 
+/// Of history, at once. That leaves connections for forwarding and for loading.
+const MAX_READINGS: usize = 4;
 const KEY_CHECK: &str = "key check";
 
 /// How a scheduler takes part in a cluster. It matters only with a store on PostgreSQL.
@@ -110,6 +112,7 @@ pub(crate) struct Cluster {
     /// The tenants that the driver has let go of, and the steward has yet to.
     departures: Mutex<Vec<(Name, Departure)>>,
     has_departures: Notify,
+    readings: Arc<Semaphore>,
 }
 
 #[derive(Clone, Copy)]
@@ -188,6 +191,7 @@ impl Cluster {
             holdings,
             departures,
             has_departures,
+            readings: Arc::new(Semaphore::new(MAX_READINGS)),
         };
         Ok((cluster, postgres.pulse()))
     }
@@ -238,6 +242,15 @@ impl Cluster {
     /// Whether another node would take its tenants.
     pub(crate) fn has_heir(&self) -> bool {
         share::takers(&self.roll()).iter().any(|member| member.id != self.node())
+    }
+
+    /// Connections are few, and no tenant may take them all.
+    pub(crate) async fn turn_to_read(
+        &self,
+        tenant: &Resident,
+    ) -> [Option<OwnedSemaphorePermit>; 2] {
+        let own = tenant.readings.clone().acquire_owned().await.ok();
+        [own, self.readings.clone().acquire_owned().await.ok()]
     }
 
     pub(crate) fn note_departure(&self, tenant: Name, why: Departure) {

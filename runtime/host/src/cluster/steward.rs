@@ -3,11 +3,12 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
+    panic::AssertUnwindSafe,
     sync::{Arc, atomic::Ordering},
     time::{Duration, Instant},
 };
 
-use futures_util::{StreamExt, stream};
+use futures_util::{FutureExt, StreamExt, stream};
 use tickcell_model::{Name, PoolDef, Refusal, TenantDef};
 use tickcell_sandbox::blocking;
 use tickcell_store::{Fence, Lease, Notice, Postgres, Profile, Roll};
@@ -150,18 +151,19 @@ impl Steward<'_> {
     }
 
     async fn release_departed(&mut self) -> Result<bool, Refusal> {
+        let mut gone = Vec::new();
         for (tenant, why) in std::mem::take(&mut *self.cluster.departures.lock()) {
             match why {
-                Departure::HandedOver => {
-                    let fence = self.let_go(&tenant);
-                    self.holdings.unreleased.extend(fence);
-                }
+                Departure::HandedOver => gone.push(tenant),
                 Departure::Unlisted if self.holdings.leases.contains_key(&tenant) => {
                     self.holdings.unseated.insert(tenant, None);
                 }
                 Departure::Unlisted => {}
             }
         }
+        // One that was thought to be unseated may have been seated again since.
+        let freed = self.evict(gone).await?;
+        self.holdings.unreleased.extend(freed);
         let fences = self.holdings.unreleased.clone();
         if fences.is_empty() {
             return Ok(false);
@@ -172,11 +174,12 @@ impl Steward<'_> {
     }
 
     async fn join_anew(&mut self, roll: &Roll) -> Result<(), Refusal> {
-        tracing::warn!("the other nodes have taken this one for dead; it joins them anew");
         self.evict(self.holdings.leases.keys().cloned().collect()).await?;
         let (profile, lease) = (Profile::clone(&self.cluster.profile.lock()), self.cluster.lease);
-        let asked_at = Instant::now();
-        let node = self.ask(move |postgres| postgres.join(&profile, lease)).await?;
+        let (old, asked_at) = (self.cluster.node(), Instant::now());
+        let node =
+            self.ask(move |it| it.leave(old).and_then(|()| it.join(&profile, lease))).await?;
+        tracing::warn!("this node has lost its tenants, and has joined its cluster anew");
         self.cluster.standing.send_replace(Standing::renewed(node, asked_at, lease));
         self.share_pools(roll).await?;
         self.ask(Postgres::stir).await
@@ -193,9 +196,7 @@ impl Steward<'_> {
                 false => new.push(lease),
             }
         }
-        if !lost.is_empty() {
-            self.evict(lost.into_keys().collect()).await?;
-        }
+        self.evict(lost.into_keys().collect()).await?;
         new.into_iter().for_each(|lease| self.hold(lease));
         Ok(())
     }
@@ -208,8 +209,8 @@ impl Steward<'_> {
         }
         let (cluster, shared, mut has_ended_one) = (self.cluster, self.shared, false);
         let seatings = stream::iter(names).map(|name| async move {
-            let is_listed = seat(cluster, shared, &name).await;
-            (name, is_listed)
+            let is_listed = AssertUnwindSafe(seat(cluster, shared, &name)).catch_unwind().await;
+            (name, is_listed.unwrap_or_else(|_| Err(unavailable("loading it has panicked"))))
         });
         for (name, is_listed) in seatings.buffer_unordered(LOADED_AT_ONCE).collect::<Vec<_>>().await
         {
@@ -269,14 +270,16 @@ impl Steward<'_> {
         Ok(())
     }
 
-    /// For leases that are lost. No seat may be left when the same tenant is held again.
-    async fn evict(&mut self, tenants: Vec<Name>) -> Result<(), Refusal> {
-        let (sender, evicted) = oneshot::channel();
-        self.shared.mailbox.send(Input::Evict(tenants.clone(), sender));
-        evicted.await.map_err(|_| unknown_outcome())?;
-        self.cluster.departures.lock().retain(|(tenant, _)| !tenants.contains(tenant));
-        tenants.iter().for_each(|tenant| _ = self.let_go(tenant));
-        Ok(())
+    /// No seat may be left when the same tenant is held again. Returns their leases.
+    async fn evict(&mut self, tenants: Vec<Name>) -> Result<Vec<Fence>, Refusal> {
+        if !tenants.is_empty() {
+            let (sender, evicted) = oneshot::channel();
+            self.shared.mailbox.send(Input::Evict(tenants.clone(), sender));
+            evicted.await.map_err(|_| unknown_outcome())?;
+        }
+        let fences = tenants.iter().filter_map(|tenant| self.let_go(tenant)).collect();
+        self.cluster.departures.lock().retain(|(it, _)| self.holdings.leases.contains_key(it));
+        Ok(fences)
     }
 
     fn hold(&mut self, lease: Lease) {

@@ -69,7 +69,9 @@ impl Driver {
                 seat.engine().is_none_or(|engine| engine.live(run).is_err())
             });
         }
-        self.try_commit()
+        self.try_commit()?;
+        shared.metrics.set_store_works(true);
+        Ok(())
     }
 
     /// Without it, even what is only read may be out of date.
@@ -103,7 +105,6 @@ impl Driver {
             let began = Instant::now();
             self.shared.store.commit(batch)?;
             self.shared.metrics.time_commit(began.elapsed());
-            self.shared.metrics.set_store_works(true);
         }
 
         let (shared, mut effects) = (&self.shared, Vec::new());

@@ -64,7 +64,7 @@ impl Driver {
         let live = Arc::new(LiveRun::new(seat.run_host.clone()));
         seat.resident.live.lock().insert(request.id, live.clone());
         // The process may have been frozen since the commit.
-        if !self.shared.holds_lease() {
+        if !self.shared.holds_lease() && !is_adopted {
             live.stop(Stop::CutOff);
         }
         let venue = match (request.job.settings.pool(), &place) {
@@ -100,7 +100,9 @@ impl Driver {
 async fn execute(shared: Arc<Shared>, run: Assignment, venue: Venue, remote: Remote) {
     let Assignment { request, live, .. } = &run;
     let execution = AssertUnwindSafe(async {
-        if !remote.is_adopted
+        // One that no executor has had yet may have been waiting for its veto.
+        let is_unsent = matches!(venue, Venue::Executor) && remote.expected.is_none();
+        if (!remote.is_adopted || is_unsent)
             && let Some(report) = vet(&shared, &run).await
         {
             return report;

@@ -105,7 +105,11 @@ impl Tenant {
         read: impl FnOnce(&Store, &Name) -> Result<T, StoreError> + Send + 'static,
     ) -> Result<T, Refusal> {
         let (store, name) = (self.shared.store.clone(), self.name().clone());
-        let result = blocking(move || read(&store, &name)).await;
+        let turn = match &self.shared.cluster {
+            Some(cluster) => cluster.turn_to_read(&self.resident).await,
+            None => Default::default(),
+        };
+        let (result, _) = blocking(move || (read(&store, &name), drop(turn))).await;
         // Afterwards, or the rows might be those of a new tenant with the same name.
         self.require(Role::View)?;
         self.resident.check_here().and(result.map_err(unavailable))

@@ -43,6 +43,10 @@ impl Ledger {
         Expected { placement: Arc::new(placement), run, callback, ledger: self.clone() }
     }
 
+    pub(crate) fn has(&self, run: RunId) -> bool {
+        self.0.lock().waiting.contains_key(&run)
+    }
+
     /// `None` unless the run's outcome is for a callback to decide. Otherwise, whether this one
     /// was taken, as it is if it may speak for the run's pool.
     pub(super) fn answer(

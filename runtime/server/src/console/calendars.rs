@@ -14,9 +14,7 @@ use super::{
     form::{Form, Section},
     frame::Frame,
     gate::Posted,
-    go,
-    job_forms::warning,
-    render, wording,
+    go, render, wording,
 };
 use crate::{
     extract::PathName,
@@ -127,7 +125,7 @@ async fn edit(frame: Frame, PathName(name): PathName, posted: Posted) -> Page {
     let form = Form::new(&frame, format!("Edit {name}"), "Save", back, sections(None));
     save(
         &frame,
-        form.noting(warning(&calendar.source)),
+        form.noting(wording::warning(&calendar.source)),
         json!(calendar.spec),
         posted,
         IfExists::Replace,

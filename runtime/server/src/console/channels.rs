@@ -12,9 +12,7 @@ use super::{
     form::{Form, Section},
     frame::Frame,
     gate::Posted,
-    go,
-    job_forms::warning,
-    render, wording,
+    go, render, wording,
 };
 use crate::{
     extract::PathName,
@@ -56,7 +54,7 @@ async fn edit(frame: Frame, PathName(name): PathName, posted: Posted) -> Page {
         Form::new(&frame, format!("Edit {name}"), "Save", frame.url("/channels"), [section(None)]);
     save(
         &frame,
-        form.noting(warning(&channel.source)),
+        form.noting(wording::warning(&channel.source)),
         json!(channel.spec),
         posted,
         IfExists::Replace,

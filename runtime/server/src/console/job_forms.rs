@@ -2,7 +2,7 @@
 
 use axum::routing::get;
 use serde_json::{Value, json};
-use tickcell_model::{FieldPath, JobDataMap, JobSpec, Refusal, Source, deserialize};
+use tickcell_model::{FieldPath, JobDataMap, JobSpec, Refusal, deserialize};
 
 use super::{
     Page, Pages,
@@ -10,7 +10,7 @@ use super::{
     form::{Form, Section, difference},
     frame::Frame,
     gate::Posted,
-    go, triggers,
+    go, triggers, wording,
 };
 use crate::{
     extract::PathKey,
@@ -49,7 +49,7 @@ async fn edit(frame: Frame, PathKey(key): PathKey, posted: Posted) -> Page {
     let main = Section::open("Job", main_fields(&frame).await?);
     let sections = Vec::from_iter([main].into_iter().chain(settings(&frame).await?));
     let form = Form::new(&frame, format!("Edit {key}"), "Save", url.clone(), sections);
-    let form = form.noting(warning(&job.source));
+    let form = form.noting(wording::warning(&job.source));
     form.serve(json!(job.spec), posted, async |job| {
         frame.tenant.edit_job(deserialize(job)?).await?;
         Ok(go(&url, "saved"))
@@ -94,16 +94,6 @@ async fn edit_data(frame: Frame, PathKey(key): PathKey, posted: Posted) -> Page 
 fn data_in(typed: &Value) -> Result<JobDataMap, Refusal> {
     let data = deserialize::<Option<_>>(&typed["data"]);
     Ok(data.map_err(|problem| problem.within(&FieldPath::of("data")))?.unwrap_or_default())
-}
-
-/// For what a file has declared.
-pub(super) fn warning(source: &Source) -> String {
-    match source.as_str() {
-        Source::API | Source::API_JOB => String::new(),
-        _ => format!(
-            "This comes from {source}. When that is applied again, it undoes what you change here."
-        ),
-    }
 }
 
 async fn main_fields(frame: &Frame) -> Result<Vec<Field>, Refusal> {

@@ -18,9 +18,7 @@ use super::{
     form::{Form, Section},
     frame::Frame,
     gate::Posted,
-    go,
-    job_forms::warning,
-    render, wording,
+    go, render, wording,
 };
 use crate::{
     extract::PathKey,
@@ -104,7 +102,7 @@ async fn edit(frame: Frame, PathKey(key): PathKey, posted: Posted) -> Page {
         name: Some(name),
         ..trigger.spec
     };
-    let form = form.noting(warning(&trigger.source));
+    let form = form.noting(wording::warning(&trigger.source));
     form.serve(json!({ "trigger": spec }), posted, |typed| save(&frame, typed, IfExists::Replace))
         .await
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde::Serialize;
-use tickcell_model::{Outcome, Run, RunState, Size};
+use tickcell_model::{Outcome, Run, RunState, Size, Source};
 
 /// How much of a limit is used.
 pub(super) struct Meter {
@@ -104,4 +104,14 @@ pub(super) fn gist(run: &Run) -> String {
         _ => run.result.to_string(),
     };
     tickcell_model::shorten(&text, 160).into()
+}
+
+/// For what a file has declared.
+pub(super) fn warning(source: &Source) -> String {
+    match source.as_str() {
+        Source::API | Source::API_JOB => String::new(),
+        _ => format!(
+            "This comes from {source}. When that is applied again, it undoes what you change here."
+        ),
+    }
 }

@@ -20,7 +20,7 @@ use tickcell_host::{Location, Visit};
 use tickcell_model::{Name, Refusal, Size, api::Status};
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::{App, problem::HttpError};
+use crate::{App, guard::bearer_token, problem::HttpError};
 
 /// With the default lease, this outlasts the death of a node.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -38,7 +38,7 @@ pub(crate) async fn forward(
     let (destination, request) = Destination::of(&app, request).await?;
     let (parts, body) = request.into_parts();
     let (body, deadline, mut pause) = (Unsent::new(body), Instant::now() + PATIENCE, FIRST_PAUSE);
-    loop {
+    let (why, outcome) = loop {
         let why = match destination.locate(&app).await? {
             Location::Here(_visit) => {
                 return Ok(next.run(Request::from_parts(parts, body.take())).await);
@@ -49,19 +49,21 @@ pub(crate) async fn forward(
                 Err(Failure::NotSent(why)) => why,
                 Err(Failure::Unanswered(why)) if parts.method == Method::GET => why,
                 Err(Failure::Unanswered(why)) => {
-                    return Err(unavailable(format!(
-                        "{why}, so it is unknown whether this took effect"
-                    )));
+                    break (why, "it is unknown whether this took effect");
                 }
-                Err(Failure::Astray(why)) => return Err(unavailable(why)),
+                Err(Failure::Astray(why)) => break (why, "nothing was done"),
             },
         };
         if Instant::now() > deadline {
-            return Err(unavailable(format!("{why}; nothing was done, so try again")));
+            break (why, "nothing was done, so try again");
         }
         sleep(pause).await;
         pause = LONGEST_PAUSE.min(2 * pause);
-    }
+    };
+    // Where the nodes are, is the operator's business.
+    let is_operator = bearer_token(&parts.headers).is_ok_and(|token| app.is_operators(token));
+    let why = if is_operator { &why } else { "the node that has to answer this is away" };
+    Err(Refusal::Unavailable(format!("{why}; {outcome}")).into())
 }
 
 /// For the operator, from whichever node has the tenant.
@@ -83,8 +85,4 @@ pub(crate) async fn status_of(app: &App, tenant: &Name) -> Option<Status> {
 
 fn here() -> Location {
     Location::Here(Visit::default())
-}
-
-fn unavailable(why: String) -> HttpError {
-    Refusal::Unavailable(why).into()
 }

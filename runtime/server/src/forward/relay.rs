@@ -21,6 +21,7 @@ use tokio::time::sleep;
 
 use crate::{App, guard::bearer_token};
 
+/// It is sealed, or a stranger could tell from the answer that a tenant is on another node.
 const HOPS_HEADER: &str = "Tickcell-Hops";
 /// A tenant may move while a request is on its way, but not again and again.
 const MAX_HOPS: u8 = 3;
@@ -138,7 +139,10 @@ impl Relay {
 
 /// It keeps its `Host`, by which the console tells its own forms.
 fn passed_on(app: &App, peer: &Peer, parts: &Parts, body: Body) -> Result<Request, Box<dyn Error>> {
-    let hops = parts.headers.get(HOPS_HEADER).and_then(|hops| hops.to_str().ok()?.parse().ok());
+    let purpose = HOPS_HEADER.parse()?;
+    let hops = parts.headers.get(HOPS_HEADER).and_then(|sealed| {
+        app.scheduler.unseal(&purpose, &hex::decode(sealed).ok()?)?.parse().ok()
+    });
     let hops: u8 = hops.unwrap_or(0);
     if peer.url.is_empty() {
         return Err("it has no API".into());
@@ -147,7 +151,8 @@ fn passed_on(app: &App, peer: &Peer, parts: &Parts, body: Body) -> Result<Reques
     }
     let mut headers = parts.headers.clone();
     strip(&mut headers);
-    headers.insert(HOPS_HEADER, u16::from(hops + 1).into());
+    let sealed = app.scheduler.seal(&purpose, &(hops + 1).to_string())?;
+    headers.insert(HOPS_HEADER, hex::encode(sealed).parse()?);
     // Of the operator's tokens, all nodes have only the first in common.
     if let [common, ..] = &*app.operator_tokens
         && bearer_token(&parts.headers).is_ok_and(|token| app.is_operators(token))

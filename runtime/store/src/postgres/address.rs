@@ -1,6 +1,6 @@
 //! A database's URL. tokio-postgres reads all of it but for what concerns certificates.
 
-use std::{collections::HashMap, env, fmt, str::FromStr};
+use std::{collections::HashMap, env, fmt, str::FromStr, time::Duration};
 
 use itertools::Itertools;
 use percent_encoding::percent_decode_str;
@@ -13,6 +13,7 @@ use super::connection::explain;
 use crate::StoreError;
 
 const TLS_KEYS: [&str; 4] = ["sslmode", "sslrootcert", "sslcert", "sslkey"];
+const TIME_PER_HOST: Duration = Duration::from_millis(700);
 const DEFAULT_PORT: u16 = 5432;
 
 /// It is shown without the password.
@@ -39,6 +40,10 @@ impl FromStr for Address {
         let mut config = config.map_err(|error| StoreError::Address(explain(&error)))?;
         if let (None, Ok(password)) = (config.get_password(), env::var("PGPASSWORD")) {
             config.password(password);
+        }
+        // Hosts are tried in turn, and one that is silent must leave time for the next.
+        if config.get_hosts().len() > 1 && config.get_connect_timeout().is_none() {
+            config.connect_timeout(TIME_PER_HOST);
         }
         let (mode, tls) = tls(&own).map_err(StoreError::Address)?;
         // As in libpq, a Unix socket has no TLS.

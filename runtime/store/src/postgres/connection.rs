@@ -70,7 +70,9 @@ impl Connection {
         });
         let statements = HashMap::new();
         let mut connection = Self { runtime: Some(runtime), client, statements, news, patience };
-        connection.execute(SETTINGS).map(|()| connection)
+        // A statement that waits for a lock does not notice that it has been given up.
+        let settings = format!("{SETTINGS}; SET lock_timeout = {}", patience.as_millis());
+        connection.execute(&settings).map(|()| connection)
     }
 
     /// For statements that have no parameters, and whose rows are of no interest.

@@ -135,7 +135,7 @@ impl Postgres {
 }
 
 impl Backend for Postgres {
-    /// Nobody else writes these keys, so one whose connection has broken can be made again.
+    /// Nothing else writes these keys meanwhile, so one whose connection has broken can be made again.
     fn commit(&self, table: Table, writes: &[Write]) -> Result<(), StoreError> {
         match self.try_commit(table, writes) {
             Err(StoreError::Backend(_)) => self.try_commit(table, writes),

@@ -120,9 +120,11 @@ impl Postgres {
 
     /// An order lasts as long as any node does, as a single server's lasts as long as it does.
     pub fn forget_order_if_deserted(&self) -> Result<(), StoreError> {
-        let sql = "UPDATE tickcell_cluster SET starts_at = NULL
-            WHERE NOT EXISTS (SELECT FROM tickcell_nodes WHERE seen_at + lease > now())";
-        self.write(sql, &[]).map(drop)
+        let sql = format!(
+            "UPDATE tickcell_cluster SET starts_at = NULL
+            WHERE NOT EXISTS (SELECT FROM tickcell_nodes WHERE NOT {EXPIRED})"
+        );
+        self.write(&sql, &[]).map(drop)
     }
 
     pub fn share_pools(&self, pools: &[Arc<PoolDef>]) -> Result<(), StoreError> {

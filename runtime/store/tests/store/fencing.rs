@@ -115,6 +115,31 @@ fn a_commit_with_no_answer_is_stored_and_cannot_arrive_after_a_later_one() {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
+fn a_commit_that_is_made_again_brings_back_nothing_that_was_folded_meanwhile() {
+    let server = testbed::Postgres::start().unwrap();
+    let cable = Cable::to(server.address()).unwrap();
+    let node = Node::join(&server.url_via(cable.address), Duration::from_secs(1));
+    assert!(node.take());
+    node.write(1).unwrap();
+    cable.lose_next_answer();
+    thread::scope(|scope| {
+        let unanswered = scope.spawn(|| node.write(2).unwrap());
+        // The format, the listing and two blocks.
+        while server.query("SELECT count(*) FROM tickcell_journal").unwrap() != "4" {
+            assert!(!unanswered.is_finished());
+        }
+        node.store.fold().unwrap();
+    });
+    node.write(3).unwrap();
+    node.store.fold().unwrap();
+
+    node.postgres().release(&[node.store.fence(&TENANT).unwrap().unwrap()]).unwrap();
+    assert!(node.take());
+    assert_eq!(node.read(), [3, 3]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
 fn nodes_that_start_together_make_the_tables_once_and_newer_ones_are_refused() {
     let server = testbed::Postgres::start().unwrap();
     thread::scope(|scope| {
