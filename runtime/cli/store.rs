@@ -82,10 +82,10 @@ impl FromStr for StoreKind {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match (text.trim(), text.trim().split_once("://")) {
-            ("redb", _) => Ok(Self::Redb),
-            ("memory", _) => Ok(Self::Memory),
-            (url, Some(("postgres" | "postgresql", _))) => Ok(Self::Postgres(url.into())),
+        match text.trim() {
+            "redb" => Ok(Self::Redb),
+            "memory" => Ok(Self::Memory),
+            url if url.contains("://") => Ok(Self::Postgres(url.into())),
             _ => Err("a store is redb, memory, or a URL such as postgres://user@host/database"),
         }
     }

@@ -51,7 +51,7 @@ mod wasm_plugin;
 pub use async_trait::async_trait;
 pub use builder::{Builder, StartError};
 pub use clock::{Clock, ManualClock, SharedClock};
-pub use cluster::{Location, NodeAddress, NodeSettings, Peer};
+pub use cluster::{Location, NodeAddress, NodeSettings, Passage, Peer};
 pub use door::Visit;
 pub use events::Events;
 pub use handle::{PendingFiring, Rehearsal, Tenant, Upload};

@@ -7,7 +7,7 @@ use tickcell_sandbox::{Runner, blocking};
 use tickcell_store::{BackupError, Store, StoreError};
 use tokio::{
     sync::{Mutex, Notify, OnceCell, oneshot, watch},
-    time::timeout,
+    time::{Instant, timeout},
 };
 
 use crate::{
@@ -165,6 +165,7 @@ impl Scheduler {
     /// This is how to hurry [`shut_down`](Self::shut_down), or not to wait at all.
     pub fn cut_off(&self) {
         self.0.shared.mailbox.send(Input::CutOff);
+        self.0.shared.cluster.iter().for_each(Cluster::hurry);
     }
 
     /// Resolves when the scheduler will start no more runs: someone is shutting it down, or it has
@@ -175,12 +176,16 @@ impl Scheduler {
 
     async fn drain_and_close(&self) -> Result<(), StoreError> {
         let shared = &self.0.shared;
+        let (began, grace) = (Instant::now(), self.0.shutdown_grace);
         let (sender, mut drained) = oneshot::channel();
         shared.mailbox.send(Input::Drain(sender));
-        let mut all_stored = timeout(self.0.shutdown_grace, &mut drained).await.is_ok();
+        let mut all_stored = timeout(grace, &mut drained).await.is_ok();
         if !all_stored {
             self.cut_off();
             all_stored = timeout(LAST_WAIT, drained).await.is_ok();
+        }
+        if let Some(cluster) = &shared.cluster {
+            timeout(grace.saturating_sub(began.elapsed()), cluster.let_requests_pass()).await.ok();
         }
 
         shared.announce(EventKind::SchedulerShutDown, None);

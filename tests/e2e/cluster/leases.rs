@@ -3,6 +3,7 @@
 use std::{
     io::{self, ErrorKind},
     net::TcpListener,
+    thread,
 };
 
 use rustix::process::Signal;
@@ -10,7 +11,7 @@ use serde_json::json;
 use tickcell_testbed::Cable;
 
 use super::rig::{Cluster, OPERATOR};
-use crate::rig::{Server, probe, wait_for};
+use crate::rig::{Server, finish, probe, wait_for};
 
 async fn health(node: &Server, wanted: u16) {
     let wait = async { while node.call("", "GET /healthz", "").await.0 != wanted {} };
@@ -28,7 +29,7 @@ fn tenants_spread_as_nodes_come_and_go_and_neither_a_run_nor_a_request_is_lost()
     tenants.iter().for_each(|it| cluster.apply(&a, it, &(jobs.clone() + &probe("manual", ""))));
 
     let (b, c) = (cluster.node("b"), cluster.node("c"));
-    std::thread::scope(|scope| {
+    thread::scope(|scope| {
         let mover = scope.spawn(|| {
             cluster.spread(&c, &[2, 2, 2]);
             a.signal(Signal::TERM);
@@ -69,6 +70,21 @@ fn a_long_run_keeps_its_tenant_on_a_node_that_shuts_down_and_the_other_jobs_go_o
     cluster.json(&other, "job interrupt long --tenant acme");
     assert_eq!(owner.exit_code(), Some(0));
     assert_eq!(cluster.json(&other, "status --tenant acme")["runs"]["lost"], 0);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_node_that_shuts_down_turns_unhealthy_and_answers_what_it_is_passing_on() {
+    let cluster = Cluster::new();
+    let [owner, other] = cluster.owner_and_other();
+    cluster.apply(&owner, "acme", &probe("a", "data = { do = 'sleep', millis = 4000 }"));
+    let mut fire = cluster.command(&other, "job fire a --wait --tenant acme");
+    let fire = thread::spawn(move || finish(&mut fire));
+    cluster.wait_for_run(&owner, "--tenant acme --state running");
+    other.signal(Signal::TERM);
+    health(&other, 503).await;
+    assert_eq!(fire.join().unwrap().json()["state"], "succeeded");
+    assert_eq!(other.exit_code(), Some(0));
 }
 
 #[tokio::test]

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use tickcell_model::{CodeHash, Name, Refusal, api::NodeId};
 use tickcell_store::{Notice, Whereabouts};
+use tokio::sync::watch;
 
 use super::Cluster;
 use crate::{Scheduler, Visit, mailbox::unavailable};
@@ -26,7 +27,26 @@ pub struct Peer {
     pub certificate: Option<CodeHash>,
 }
 
+/// While it lasts, a shutdown waits, within its grace time.
+pub struct Passage {
+    _receiver: Option<watch::Receiver<()>>,
+}
+
 impl Cluster {
+    /// Resolves when the requests that are on their way now have been answered.
+    pub(crate) async fn let_requests_pass(&self) {
+        let (passing, mut is_hurried) =
+            (std::mem::take(&mut *self.passing.lock()), self.is_hurried.subscribe());
+        tokio::select! {
+            () = passing.closed() => {}
+            _ = is_hurried.wait_for(|is_hurried| *is_hurried) => {}
+        }
+    }
+
+    pub(crate) fn hurry(&self) {
+        self.is_hurried.send_replace(true);
+    }
+
     fn check_in_touch(&self) -> Result<(), Refusal> {
         let is_in_touch = self.standing.borrow().is_in_touch;
         let why = "this node cannot reach its database; nothing was done, so try again";
@@ -38,6 +58,13 @@ impl Scheduler {
     /// Fails while it is one of a cluster, and cannot reach the database.
     pub fn check_in_touch(&self) -> Result<(), Refusal> {
         self.0.shared.cluster.as_ref().map_or(Ok(()), Cluster::check_in_touch)
+    }
+
+    /// For a request that may have to be passed on.
+    pub fn passage(&self) -> Passage {
+        Passage {
+            _receiver: self.0.shared.cluster.as_ref().map(|it| it.passing.lock().subscribe()),
+        }
     }
 
     pub async fn locate(&self, tenant: &Name) -> Result<Location, Refusal> {

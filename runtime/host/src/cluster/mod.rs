@@ -18,7 +18,7 @@ use std::{
 };
 
 pub(crate) use arrivals::Presets;
-pub use location::{Location, Peer};
+pub use location::{Location, Passage, Peer};
 use orders::Orders;
 use parking_lot::Mutex;
 use steward::Holdings;
@@ -113,6 +113,10 @@ pub(crate) struct Cluster {
     departures: Mutex<Vec<(Name, Departure)>>,
     has_departures: Notify,
     readings: Arc<Semaphore>,
+    /// Each request that is on its way through this node has a receiver.
+    passing: Mutex<watch::Sender<()>>,
+    /// Its shutdown is to wait for nothing more.
+    is_hurried: watch::Sender<bool>,
 }
 
 #[derive(Clone, Copy)]
@@ -192,6 +196,8 @@ impl Cluster {
             departures,
             has_departures,
             readings: Arc::new(Semaphore::new(MAX_READINGS)),
+            passing: Mutex::default(),
+            is_hurried: watch::Sender::default(),
         };
         Ok((cluster, postgres.pulse()))
     }

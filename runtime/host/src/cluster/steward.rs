@@ -224,6 +224,8 @@ impl Steward<'_> {
                     self.ask(move |postgres| postgres.end_lease(fence)).await?;
                     has_ended_one = self.let_go(&name).is_some();
                 }
+                // The driver has ended, as this node shuts down.
+                Err(_) if !shared.mailbox.send(Input::Wake) => {}
                 Err(error) if self.holdings.arrivals.is_none() => return Err(error),
                 Err(error) => {
                     let error = Some(error.to_string());

@@ -1,6 +1,7 @@
 //! Which node a request is for.
 
 use axum::extract::Request;
+use futures_util::FutureExt;
 use percent_encoding::percent_decode_str;
 use tickcell_host::Location;
 use tickcell_model::{Name, Refusal, TokenInfo, api::NodeId, worker::NODE_HEADER};
@@ -32,6 +33,9 @@ impl Destination {
             return Ok((Self::ThisNode, request));
         }
         app.scheduler.check_in_touch()?;
+        if path == "/healthz" && app.scheduler.stopping().now_or_never().is_some() {
+            return Err(Refusal::Unavailable("this node is shutting down".into()).into());
+        }
 
         if path.starts_with(workers::PREFIX) {
             let node =

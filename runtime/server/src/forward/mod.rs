@@ -35,6 +35,7 @@ pub(crate) async fn forward(
     request: Request,
     next: Next,
 ) -> Result<Response, HttpError> {
+    let _passage = app.scheduler.passage();
     let (destination, request) = Destination::of(&app, request).await?;
     let (parts, body) = request.into_parts();
     let (body, deadline, mut pause) = (Unsent::new(body), Instant::now() + PATIENCE, FIRST_PAUSE);

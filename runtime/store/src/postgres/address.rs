@@ -28,6 +28,9 @@ impl FromStr for Address {
 
     fn from_str(url: &str) -> Result<Self, StoreError> {
         let (base, query) = url.trim().split_once('?').unwrap_or((url.trim(), ""));
+        if !matches!(base.split_once("://"), Some(("postgres" | "postgresql", _))) {
+            return Err(StoreError::Address("it must begin with postgres://".into()));
+        }
         let mut own = HashMap::new();
         let mut others = query.split('&').filter(|pair| match pair.split_once('=') {
             Some((key, value)) if TLS_KEYS.contains(&key) => {

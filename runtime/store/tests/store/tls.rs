@@ -65,6 +65,7 @@ fn no_error_repeats_the_password() {
         "postgres://u:hunter2@127.0.0.1:x/d",
         "postgres://u:hunter2@%2Fnowhere/d",
         "postgres://u:hunter2@h/d?no=1",
+        "mysql://u:hunter2@h/d",
     ] {
         let error = Store::postgres(url).err().unwrap().to_string();
         assert!(!error.contains("hunter2"), "{error}");
