@@ -68,7 +68,7 @@ pub(crate) async fn size() -> Result<()> {
     println!(
         "| Tenants | Jobs each | Memory in MiB | Tables in MiB | Idle, in % of a core | Taken over in s |"
     );
-    for (tenants, jobs) in [(1, 0), (10_000, 0), (100, 10_000)] {
+    for (tenants, jobs) in [(1, 0), (10_000, 0), (200, 5_000)] {
         let postgres = crate::postgres()?;
         let first = Server::on(&postgres)?;
         for number in 1..=tenants {
@@ -84,9 +84,9 @@ pub(crate) async fn size() -> Result<()> {
         let taken_over = timed(all_answer(&heir, tenants)).await?;
 
         sleep(SETTLING).await;
-        let before = heir.processor_time()?;
+        let before = heir.all_processor_time()?;
         sleep(Duration::from_secs(5)).await;
-        let idle = heir.processor_time()?.saturating_sub(before).as_secs_f64() * 20.0;
+        let idle = heir.all_processor_time()?.saturating_sub(before).as_secs_f64() * 20.0;
         let (memory, stored) = (heir.resident_memory()?.0 as f64, stored(&postgres)?);
         let [memory, stored, idle, taken_over] =
             [memory / MIB, stored / MIB, idle, taken_over.as_secs_f64()].map(figure);
@@ -122,13 +122,13 @@ async fn size_of_runs() -> Result<()> {
     let log = || {
         Ok::<f64, anyhow::Error>(postgres.query("SELECT pg_current_wal_lsn() - '0/0'")?.parse()?)
     };
-    let before = [stored(&postgres)?, log()?, node.processor_time()?.as_secs_f64()];
+    let before = [stored(&postgres)?, log()?, node.all_processor_time()?.as_secs_f64()];
     node.client.start(Default::default()).await?;
     for client in &clients {
         wait_for_successes(client, RUNS / 100).await?;
     }
     sleep(SETTLING).await;
-    let after = [stored(&postgres)?, log()?, node.processor_time()?.as_secs_f64()];
+    let after = [stored(&postgres)?, log()?, node.all_processor_time()?.as_secs_f64()];
     let [stored, log, time] = [0, 1, 2].map(|index| (after[index] - before[index]) / RUNS as f64);
     let [stored, log, time] = [stored, log, time * 1e6].map(figure);
     println!(

@@ -190,6 +190,13 @@ impl Server {
         fs::read_dir(format!("/proc/{}/task", self.child.id()))?.map(of_thread).sum()
     }
 
+    /// With that of threads that have ended, but only to a hundredth of a second.
+    pub(crate) fn all_processor_time(&self) -> Result<Duration> {
+        let figures = fs::read_to_string(format!("/proc/{}/stat", self.child.id()))?;
+        let ticks = figures.split(' ').skip(13).take(2).map(str::parse::<u64>);
+        Ok(Duration::from_millis(10 * ticks.sum::<Result<u64, _>>()?))
+    }
+
     pub(crate) fn file_size(&self) -> Result<Size> {
         let files = fs::read_dir(self.folder.path().join("tickcell-data"))?;
         Ok(Size(files.map(|file| Ok(file?.metadata()?.len())).sum::<Result<_>>()?))

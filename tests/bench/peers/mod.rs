@@ -15,7 +15,6 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use serde_json::from_str;
 
-
 const BURST: u32 = 100_000;
 /// The full burst would take it minutes, and smaller tables only make it faster.
 const BURST_OF_QUARTZ_ON_POSTGRES: u32 = 3_000;
