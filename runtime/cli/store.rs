@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Deserialize;
 use tickcell_client::Url;
 use tickcell_host::{NodeAddress, NodeSettings, Store};
-use tickcell_model::{FieldPath, Name, Problem, TimeSpan};
+use tickcell_model::{FieldPath, Name, Problem, TimeSpan, did_you_mean};
 use tickcell_server::{Tls, Token};
 
 /// A commit on a busy disk can take a good part of this.
@@ -79,22 +79,26 @@ impl Default for ClusterConfig {
 }
 
 impl FromStr for StoreKind {
-    type Err = &'static str;
+    type Err = String;
 
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
+    fn from_str(text: &str) -> Result<Self, String> {
         match text.trim() {
             "redb" => Ok(Self::Redb),
             "memory" => Ok(Self::Memory),
             url if url.contains("://") => Ok(Self::Postgres(url.into())),
-            _ => Err("a store is redb, memory, or a URL such as postgres://user@host/database"),
+            other => {
+                let remedy = "write redb, memory, or a URL such as postgres://user@host/database";
+                let hint = did_you_mean(other, ["redb", "memory"].into_iter(), remedy);
+                Err(format!("unknown value {other:?}; {hint}"))
+            }
         }
     }
 }
 
 impl TryFrom<String> for StoreKind {
-    type Error = &'static str;
+    type Error = String;
 
-    fn try_from(text: String) -> Result<Self, Self::Error> {
+    fn try_from(text: String) -> Result<Self, String> {
         text.parse()
     }
 }

@@ -229,8 +229,13 @@ async fn every_list_gives_the_same_items_in_pages_as_at_once() {
             }
             query["cursor"] = page["next"].clone();
         }
-        // Usage has an item an hour.
-        assert!(items.len() >= if path.ends_with("usage") { 1 } else { 3 }, "{path}");
+        let least = match path.rsplit('/').next() {
+            // It has an item an hour.
+            Some("usage") => 1,
+            Some("nodes") => 0,
+            _ => 3,
+        };
+        assert!(items.len() >= least, "{path}");
         assert_eq!(json!(items), whole, "{path}");
     }
 }

@@ -1,6 +1,6 @@
 use bytes::Bytes;
 use reqwest::{Method, Response};
-use tickcell_model::api::{NodeInfo, Page, SchedulerInfo, Shutdown, Start};
+use tickcell_model::api::{NodeInfo, SchedulerInfo, Shutdown, Start};
 
 use crate::{Client, Result};
 
@@ -24,8 +24,7 @@ impl Client {
 
     /// A server that is in no cluster has none.
     pub async fn nodes(&self) -> Result<Vec<NodeInfo>> {
-        let page: Page<_, String> = self.json(self.to_server(Method::GET, &["nodes"])).await?;
-        Ok(page.items)
+        self.up_to(|| self.to_server(Method::GET, &["nodes"]), usize::MAX).await
     }
 
     pub async fn start(&self, start: Start) -> Result<SchedulerInfo> {

@@ -37,6 +37,9 @@ async fn a_node_answers_for_a_tenant_that_another_has_and_a_token_opens_only_its
         let guess = node.request(&format!("{token}0"), "GET status").header("Tickcell-Hops", "3");
         assert_eq!(guess.send().await.unwrap().status(), 401);
         assert_eq!(node.call(token, "GET /api/v1/nodes", "").await.0, 403);
+        let first = node.call(OPERATOR, "GET /api/v1/nodes?limit=1", "").await.1;
+        let rest = format!("GET /api/v1/nodes?cursor={}", first["next"].as_str().unwrap());
+        assert_eq!(node.call(OPERATOR, &rest, "").await.1["items"][0]["name"], "b");
         assert_eq!(cluster.json(node, "tenant list").as_array().unwrap().len(), 2);
         assert!(cluster.run(node, "tenant create acme").stderr.contains("exists already"));
     }

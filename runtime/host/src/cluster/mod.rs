@@ -7,11 +7,12 @@ mod arrivals;
 mod heartbeat;
 mod location;
 mod orders;
+mod seating;
+mod settings;
 mod share;
 mod steward;
 
 use std::{
-    net::{IpAddr, Ipv4Addr, SocketAddr},
     sync::Arc,
     thread,
     time::{Duration, Instant},
@@ -21,6 +22,7 @@ pub(crate) use arrivals::Presets;
 pub use location::{Location, Passage, Peer};
 use orders::Orders;
 use parking_lot::Mutex;
+pub use settings::{NodeAddress, NodeSettings};
 use steward::Holdings;
 use tickcell_model::{
     CodeHash, Name, Refusal,
@@ -41,63 +43,6 @@ use crate::{
 /// Of history, at once. That leaves connections for forwarding and for loading.
 const MAX_READINGS: usize = 4;
 const KEY_CHECK: &str = "key check";
-
-/// How a scheduler takes part in a cluster. It matters only with a store on PostgreSQL.
-#[derive(Clone)]
-pub struct NodeSettings {
-    /// The default is its address.
-    pub name: Option<String>,
-    pub address: NodeAddress,
-    /// The hash of the certificate that it has there, if it has TLS. The others trust only that.
-    pub certificate: Option<CodeHash>,
-    /// How long it may be silent before the others take its tenants.
-    pub lease: Duration,
-    /// It refuses to join nodes that have another.
-    pub operator_token: String,
-}
-
-/// Where the other nodes reach a node's API.
-#[derive(Clone)]
-pub enum NodeAddress {
-    Url(String),
-    /// If that is on all interfaces, it has the address from which the database hears it.
-    Listening(SocketAddr),
-    /// It has no API.
-    None,
-}
-
-impl NodeSettings {
-    /// With the time that it takes to notice and to load, jobs fire again within 7 s of a death.
-    pub const DEFAULT_LEASE: Duration = Duration::from_secs(5);
-
-    fn url(&self, postgres: &Postgres) -> Result<String, StoreError> {
-        let scheme = if self.certificate.is_some() { "https" } else { "http" };
-        Ok(match self.address {
-            NodeAddress::Url(ref url) => url.trim_end_matches('/').into(),
-            NodeAddress::Listening(mut address) => {
-                if address.ip().is_unspecified() {
-                    let is_heard = |own: &IpAddr| own.is_ipv4() || address.is_ipv6();
-                    let own = postgres.own_address()?.map(|own| own.to_canonical());
-                    address.set_ip(own.filter(is_heard).unwrap_or(Ipv4Addr::LOCALHOST.into()));
-                }
-                format!("{scheme}://{address}")
-            }
-            NodeAddress::None => String::new(),
-        })
-    }
-}
-
-impl Default for NodeSettings {
-    fn default() -> Self {
-        Self {
-            name: None,
-            address: NodeAddress::None,
-            certificate: None,
-            lease: Self::DEFAULT_LEASE,
-            operator_token: String::new(),
-        }
-    }
-}
 
 pub(crate) struct Cluster {
     postgres: Arc<Postgres>,

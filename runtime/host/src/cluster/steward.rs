@@ -4,20 +4,21 @@
 use std::{
     collections::{BTreeMap, HashMap},
     panic::AssertUnwindSafe,
-    sync::{Arc, atomic::Ordering},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
 use futures_util::{FutureExt, StreamExt, stream};
-use tickcell_model::{Name, PoolDef, Refusal, TenantDef};
-use tickcell_sandbox::blocking;
-use tickcell_store::{Fence, Lease, Notice, Postgres, Profile, Roll};
-use tokio::sync::{mpsc, oneshot};
+use tickcell_model::{Name, PoolDef, Refusal};
+use tickcell_store::{Fence, Lease, Notice, Postgres, Profile, Roll, StoreError};
+use tokio::{
+    runtime::Handle,
+    sync::{mpsc, oneshot},
+};
 
-use super::{Cluster, Departure, Standing, share};
+use super::{Cluster, Departure, Standing, seating::seat, share};
 use crate::{
     Tenant,
-    driver::Seat,
     mailbox::{Input, unavailable, unknown_outcome},
     resident::Resident,
     scheduler::Shared,
@@ -207,9 +208,9 @@ impl Steward<'_> {
         if names.is_empty() {
             return Ok(false);
         }
-        let (cluster, shared, mut has_ended_one) = (self.cluster, self.shared, false);
+        let (shared, mut has_ended_one) = (self.shared, false);
         let seatings = stream::iter(names).map(|name| async move {
-            let is_listed = AssertUnwindSafe(seat(cluster, shared, &name)).catch_unwind().await;
+            let is_listed = AssertUnwindSafe(seat(shared, &name)).catch_unwind().await;
             (name, is_listed.unwrap_or_else(|_| Err(unavailable("loading it has panicked"))))
         });
         for (name, is_listed) in seatings.buffer_unordered(LOADED_AT_ONCE).collect::<Vec<_>>().await
@@ -252,12 +253,7 @@ impl Steward<'_> {
             let named = |pool: &Arc<PoolDef>| (pool.info.name.clone(), pool.clone());
             let owner = Resident::absent(Name::DEFAULT_TENANT, self.shared.local.sandbox());
             let pools = roll.shared_pools.iter().map(named).collect();
-            self.shared.pools.follow(
-                self.shared,
-                &owner,
-                &pools,
-                &tokio::runtime::Handle::current(),
-            );
+            self.shared.pools.follow(self.shared, &owner, &pools, &Handle::current());
         }
         Ok(())
     }
@@ -302,40 +298,8 @@ impl Steward<'_> {
 
     async fn ask<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Postgres) -> Result<T, tickcell_store::StoreError> + Send + 'static,
+        work: impl FnOnce(&Postgres) -> Result<T, StoreError> + Send + 'static,
     ) -> Result<T, Refusal> {
         self.cluster.ask(work).await.map_err(unavailable)
     }
-}
-
-/// Loads a tenant beside the driver, and hands it over. Returns whether there is such a tenant.
-async fn seat(cluster: &Cluster, shared: &Arc<Shared>, name: &Name) -> Result<bool, Refusal> {
-    // It may have been seated by a step or a creation that was thought to have failed.
-    let (asked, own, name) = (name.clone(), shared.clone(), name.clone());
-    if shared.mailbox.control(move |driver, _| Ok(driver.has_seat_for(&asked))).await? {
-        return Ok(true);
-    }
-    let postgres = cluster.postgres.clone();
-    let loaded = blocking(move || {
-        let listed = own.store.tenant(&name)?;
-        let first = || TenantDef::new(name.clone(), own.clock.now());
-        let is_new = listed.is_none();
-        let Some(tenant) = listed.or_else(|| (name == Name::DEFAULT_TENANT).then(first)) else {
-            return Ok(None);
-        };
-        let mut seat = Seat::new(&own, tenant.clone());
-        seat.load(&own, tenant, is_new)?;
-        seat.resident().is_unmeasured.store(true, Ordering::Relaxed);
-        // A backup has no list of them.
-        if let (tokens @ [_, ..], Some(fence)) = (&*seat.pool_tokens(), own.store.fence(&name)?) {
-            postgres.set_pool_tokens(fence, tokens)?;
-        }
-        Ok::<_, tickcell_store::StoreError>(Some(seat))
-    });
-    let Some(seat) = loaded.await.map_err(unavailable)? else { return Ok(false) };
-    let take = shared.mailbox.control(|driver, _| {
-        driver.take_seat(seat);
-        Ok(true)
-    });
-    take.await
 }
