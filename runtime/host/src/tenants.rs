@@ -22,7 +22,15 @@ impl Scheduler {
     /// The tenant `default`, which is the operator's own. In a cluster, it may not be
     /// [here](Tenant::is_here).
     pub fn default_tenant(&self) -> Tenant {
-        self.tenant(&Name::DEFAULT_TENANT).unwrap_or_else(|_| self.absent(Name::DEFAULT_TENANT))
+        match self.resident(&Name::DEFAULT_TENANT) {
+            Some(resident) => self.handle(resident, Caller::Owner(OPERATOR.into())),
+            None => self.absent(Name::DEFAULT_TENANT),
+        }
+    }
+
+    /// Whether [`tenant`](Self::tenant) knows it.
+    pub fn has_tenant(&self, name: &Name) -> bool {
+        self.resident(name).is_some()
     }
 
     /// A handle that may do everything. In a cluster, this knows only this node's tenants.

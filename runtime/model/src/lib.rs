@@ -83,7 +83,7 @@ pub use secret::{Secret, SecretInfo};
 pub use serde_json::Value;
 pub use shard::Shard;
 pub use tenant::{Mount, Quotas, TenantDef, TenantSettings, TenantState};
-pub use text::{printable, shorten};
+pub use text::{printable, root_cause, shorten};
 pub use tickcell_schedule::{
     Calendar, CalendarInterval, Coverage, Cron, Daily, Date, DstGap, Exclusions, Hours, Misfire,
     MonthDay, Origin, Progress, Rule, Schedule, Skipped, Stretch, TimeOfDay, TimeSpan, Timestamp,

@@ -26,3 +26,8 @@ pub fn shorten(text: &str, max_bytes: usize) -> Cow<'_, str> {
     }
     format!("{}…", &text[..text.floor_char_boundary(max_bytes)]).into()
 }
+
+/// The last of an error's sources, which is where a library says what has gone wrong.
+pub fn root_cause(error: &dyn std::error::Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
+}

@@ -4,19 +4,14 @@ use std::{collections::HashSet, pin::pin, sync::Arc, time::Duration};
 
 use futures_util::{FutureExt, StreamExt, TryStreamExt, stream::FuturesUnordered};
 use tickcell_client::ClientError;
-use tickcell_model::{Refusal, api::NodeId};
+use tickcell_model::{Refusal, api::NodeId, root_cause};
 use tickcell_sandbox::Sandbox;
 use tokio::{
     sync::watch,
     time::{Instant, sleep, timeout},
 };
 
-use crate::{
-    Mode, Worker,
-    link::{self, Link},
-    session::Session,
-    shop::Shop,
-};
+use crate::{Mode, Worker, link::Link, session::Session, shop::Shop};
 
 const REJOIN_PAUSE: Duration = Duration::from_millis(500);
 const JOIN_PATIENCE: Duration = Duration::from_secs(10);
@@ -110,7 +105,7 @@ async fn in_time<T>(request: impl Future<Output = Result<T, ClientError>>) -> Re
         Ok(Err(ClientError::Refused(refusal @ Refusal::Denied(_)))) => {
             Err(Trouble::Refused(refusal))
         }
-        Ok(Err(error)) => Err(Trouble::Passing(link::explain(&error))),
+        Ok(Err(error)) => Err(Trouble::Passing(root_cause(&error))),
         Err(_) => Err(Trouble::Passing("the server does not answer".into())),
     }
 }

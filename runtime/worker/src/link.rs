@@ -1,6 +1,6 @@
 //! The way to the server, for as long as the lease holds.
 
-use std::{error::Error, time::Duration};
+use std::time::Duration;
 
 use tickcell_client::{Client, ClientError};
 use tickcell_model::{
@@ -80,9 +80,4 @@ async fn pause_after(error: ClientError) -> Result<(), Refusal> {
     }
     sleep(RESEND_PAUSE).await;
     Ok(())
-}
-
-pub(crate) fn explain(error: &ClientError) -> String {
-    let causes = std::iter::successors(Some(error as &dyn Error), |&error| error.source());
-    causes.last().map(ToString::to_string).unwrap_or_default()
 }

@@ -149,7 +149,7 @@ impl Upload {
             }
             stored
         });
-        store.await.map_err(|error| Refusal::Unavailable(error.to_string()))?.map(|()| hash)
+        store.await.map_err(unavailable)?.map(|()| hash)
     }
 
     /// Like [`store`](Self::store), and makes it the newest version of a module.

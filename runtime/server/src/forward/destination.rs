@@ -70,7 +70,7 @@ impl Destination {
     pub(super) async fn locate(&self, app: &App) -> Result<Location, Refusal> {
         match self {
             Self::ThisNode => Ok(here()),
-            Self::SessionIn(tenant) if app.scheduler.tenant(tenant).is_ok() => Ok(here()),
+            Self::SessionIn(tenant) if app.scheduler.has_tenant(tenant) => Ok(here()),
             Self::Tenant(tenant) | Self::SessionIn(tenant) => app.scheduler.locate(tenant).await,
             Self::Node(node) if app.scheduler.node() == Some(*node) => Ok(here()),
             Self::Node(node) => {

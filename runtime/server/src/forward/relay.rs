@@ -16,7 +16,7 @@ use hyper_util::{
 };
 use parking_lot::Mutex;
 use tickcell_host::{Peer, egress::Trust};
-use tickcell_model::CodeHash;
+use tickcell_model::{CodeHash, root_cause};
 use tokio::time::sleep;
 
 use crate::{App, guard::bearer_token};
@@ -94,8 +94,7 @@ impl Relay {
             () = &mut gone => return Err(Failure::Unanswered(format!("the node {name} has died"))),
         };
         let (mut head, body) = answer.map(Response::into_parts).map_err(|error| {
-            let causes = std::iter::successors(Some(&error as &dyn Error), |&it| it.source());
-            let cause = causes.last().map(ToString::to_string).unwrap_or_default();
+            let cause = root_cause(&error);
             match error.is_connect() {
                 true => Failure::NotSent(format!("the node {name} cannot be reached ({cause})")),
                 false => Failure::Unanswered(format!("the node {name} has not answered ({cause})")),
